@@ -1,0 +1,1 @@
+"""What faces outward: harness adapters, evaluation and the command line."""

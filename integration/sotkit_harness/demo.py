@@ -1,0 +1,25 @@
+"""`sotkit demo`: trackers on the generated traffic clip."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sotkit import Frame, Tracker
+from sotkit.data.annotations import list_images, read_boxes
+from sotkit_harness.evaluation import evaluate
+from sotkit_harness.traffic import traffic_clip, write_sequence
+from sotkit_harness.video import DEFAULT_FPS, Mark, annotate, video_writer
+
+VIDEO_FILE = "demo.mp4"
+
+
+def demo(trackers: Sequence[Tracker], out: Path) -> dict[str, Any]:
+    """Leave the clip, the boxes, the scores and an annotated video in `out`. Returns the scores."""
+    clip = out / "traffic"
+    write_sequence(clip, traffic_clip())
+    scores = evaluate(clip, trackers, out)
+    results = {name: read_boxes(out / name / "traffic.txt") for name in scores["trackers"]}
+    with video_writer(out / VIDEO_FILE, DEFAULT_FPS) as write:
+        for index, file in enumerate(list_images(clip / "img")):
+            write(annotate(Frame(file), [Mark(name, boxes[index]) for name, boxes in results.items()]))
+    return scores

@@ -1,0 +1,1 @@
+"""vot-toolkit: workspace set-up and the TraX server."""

@@ -1,0 +1,133 @@
+"""`sotkit vot init`: registers trackers in a workspace, and can give it local sequences."""
+
+import configparser
+import importlib.util
+import io
+import json
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import sotkit
+from sotkit import InputError
+from sotkit.core import boxes
+from sotkit.core.files import read_text, write_text
+from sotkit.core.registry import Entry
+from sotkit.data.annotations import format_boxes
+from sotkit.data.sequences import AnnotatedSequence
+from sotkit_harness.evaluation import read_benchmark
+from sotkit_harness.vot.server import SETTINGS_VARIABLE, TRACKER_VARIABLE
+
+_SERVER = "sotkit_harness.vot.server"
+_BEGIN, _END = "# Written by `sotkit vot init`, which replaces this block.\n", "# End of sotkit's block.\n"
+_CONFIG = {"registry": ["./trackers.ini"], "stack": "stack.yaml"}
+_STACK = {
+    "title": "One pass over local sequences",
+    "experiments": {
+        "baseline": {
+            "type": "unsupervised",
+            "analyses": [{"type": "average_accuracy", "name": "accuracy", "burnin": 1}],
+        }
+    },
+}
+
+
+def init_workspace(workspace: Path, root: Path | None, extra: Sequence[str], settings: Mapping[str, Any]) -> list[str]:
+    """Register all trackers, and the `extra` ones with `settings`. Returns their names."""
+    if importlib.util.find_spec("trax") is None:
+        raise InputError('vot-toolkit is not installed; in the sotkit folder, run: pip install ".[vot]"')
+    if not str(workspace.resolve()).isascii():
+        raise InputError(f"{workspace.resolve()} has non-ASCII characters, which TraX cannot send")
+    if settings and not extra:
+        raise InputError("--set needs --tracker, to say which tracker the settings are for")
+    sequences = read_benchmark(root) if root else []
+    trackers: dict[str, tuple[str, Mapping[str, Any]]] = {name: (name, {}) for name in sotkit.list_trackers()}
+    for reference in extra:
+        tracker = sotkit.create(reference, **settings)
+        values = {key: getattr(tracker.settings, key) for key in settings}
+        # The toolkit starts trackers in a temporary folder.
+        trackers[tracker.name] = (reference if Entry(reference).registered else str(Path(reference).resolve()), values)
+
+    registry = _with_trackers(workspace / "trackers.ini", trackers)
+    _check_config(workspace, sequences)
+    if sequences:
+        _add_sequences(workspace / "sequences", sequences)
+        for name, content in (("stack.yaml", _STACK), ("config.yaml", _CONFIG)):
+            if not (workspace / "config.yaml").exists() and not (workspace / name).exists():
+                write_text(workspace / name, yaml.safe_dump(content, sort_keys=False))
+    write_text(workspace / "trackers.ini", registry)
+    return list(trackers)
+
+
+def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, Any]]]) -> str:
+    """The registry's text with sotkit's block brought up to date. The user's own entries and comments stay."""
+    before, _, rest = (read_text(path) if path.exists() else "").partition(_BEGIN)
+    old_block, _, after = rest.partition(_END)
+    theirs, ours = configparser.ConfigParser(), configparser.ConfigParser()
+    ours.optionxform = str  # type: ignore[assignment, method-assign]
+    try:
+        theirs.read_string(before + after, path.name)
+        ours.read_string(old_block, path.name)
+    except configparser.Error as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+    for name, (reference, settings) in trackers.items():
+        if name in theirs:
+            raise InputError(f"{path} already has a tracker of its own called {name}; rename it")
+        entry = {
+            "label": name,
+            "protocol": "traxpython",
+            "command": _SERVER,
+            "python": shlex.quote(Path(sys.executable).as_posix()),
+            f"env_{TRACKER_VARIABLE}": reference,
+            f"env_{SETTINGS_VARIABLE}": json.dumps(settings, default=lambda path: str(path.resolve())),
+        }
+        ours[name] = {key: value.replace("%", "%%") for key, value in entry.items()}
+    block = io.StringIO()
+    ours.write(block)
+    return (before.rstrip("\n") + "\n\n" if before.strip() else "") + _BEGIN + block.getvalue() + _END + after
+
+
+def _check_config(workspace: Path, sequences: Sequence[AnnotatedSequence]) -> None:
+    path = workspace / "config.yaml"
+    if path.exists():
+        try:
+            config = yaml.safe_load(read_text(path))
+            registries = {(workspace / entry).resolve() for entry in config.get("registry", [])}
+        except (yaml.YAMLError, AttributeError, TypeError) as error:
+            raise InputError(f"{path} is not a workspace's configuration: {error}") from None
+        if not registries & {workspace.resolve(), (workspace / "trackers.ini").resolve()}:
+            raise InputError(f"add ./trackers.ini to `registry` in {path}, so that the toolkit finds the trackers")
+        if sequences and config.get("stack") != _CONFIG["stack"]:
+            raise InputError(f"{workspace} has a stack of its own; use --sequences with a new folder")
+    for sequence in sequences:
+        if not sequence.name.isascii():
+            raise InputError(f"sequence {sequence.name} has non-ASCII characters, which TraX cannot send")
+        truth = workspace / "sequences" / sequence.name / "groundtruth.txt"
+        if truth.exists() and read_text(truth) != _trajectory(sequence):
+            raise InputError(f"{truth.parent} already holds another sequence of that name")
+
+
+def _trajectory(sequence: AnnotatedSequence) -> str:
+    """Ground truth in the toolkit's format, where a lone 0 marks a frame that is not scored."""
+    return "".join(format_boxes(box[None]) if boxes.is_present(box) else "0\n" for box in sequence.boxes)
+
+
+def _add_sequences(folder: Path, sequences: Sequence[AnnotatedSequence]) -> None:
+    for sequence in sequences:
+        pattern = f"color/%08d{sequence.frames[0].suffix}"
+        (folder / sequence.name / "color").mkdir(parents=True, exist_ok=True)
+        for number, frame in enumerate(sequence.frames, 1):
+            link = folder / sequence.name / (pattern % number)
+            if link.is_symlink():
+                link.unlink()
+            if not link.exists():
+                link.symlink_to(frame.resolve())
+        write_text(folder / sequence.name / "groundtruth.txt", _trajectory(sequence))
+        write_text(folder / sequence.name / "sequence", f"channels.color={pattern}\nformat=default\nfps=30\n")
+    listed = read_text(folder / "list.txt").splitlines() if (folder / "list.txt").exists() else []
+    names = dict.fromkeys([*filter(None, listed), *(sequence.name for sequence in sequences)])
+    write_text(folder / "list.txt", "".join(f"{name}\n" for name in names))

@@ -1,0 +1,8 @@
+"""Trained single-object trackers for the standard harnesses."""
+
+from sotkit.core.errors import InputError, WeightsError
+from sotkit.core.frames import Frame
+from sotkit.core.registry import create, list_trackers
+from sotkit.core.tracker import Estimate, Settings, Tracker
+
+__all__ = ["Estimate", "Frame", "InputError", "Settings", "Tracker", "WeightsError", "create", "list_trackers"]

@@ -1,0 +1,1 @@
+"""Boxes, frames, the tracker contract and the registry."""

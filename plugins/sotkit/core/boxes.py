@@ -1,0 +1,76 @@
+"""Box geometry. A box is x, y, w, h, in coordinates where pixel k spans k to k + 1."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sotkit.core.errors import InputError
+
+Floats = NDArray[np.float64]
+Size = tuple[int, int]  # width, height
+
+MIN_SIDE = 1.0
+
+
+def parse_box(value: Any, frame_size: Size) -> Floats:
+    """Check a caller's box (any sequence, array or tensor) and return a copy of it."""
+    numbers = value.tolist() if hasattr(value, "tolist") else value
+    try:
+        box = np.array(numbers, dtype=np.float64).squeeze()
+    except (TypeError, ValueError, OverflowError):
+        box = np.empty(0)
+    shown = reprlib.repr(numbers)
+    if box.shape != (4,) or not np.isfinite(box).all():
+        raise InputError(f"box {shown} is not four finite numbers x, y, w, h")
+    if (box[2:] <= 0).any():
+        raise InputError(f"box {shown} has no area: w and h must be positive")
+    if (box[:2] >= frame_size).any() or (box[:2] + box[2:] <= 0).any():
+        raise InputError(f"box {shown} lies outside the {frame_size[0]}x{frame_size[1]} frame")
+    return box
+
+
+def centre(boxes: Floats) -> Floats:
+    return boxes[..., :2] + boxes[..., 2:] / 2
+
+
+def from_centre(centres: ArrayLike, sizes: ArrayLike) -> Floats:
+    sides = np.asarray(sizes, dtype=np.float64)
+    return np.concatenate([np.asarray(centres) - sides / 2, sides], axis=-1)
+
+
+def mean_side(box: Floats) -> float:
+    """The side of a square with the area of the box."""
+    return float(np.sqrt(box[2] * box[3]))
+
+
+def enclose(points: Floats) -> Floats:
+    low = points.min(axis=0)
+    return np.concatenate([low, points.max(axis=0) - low])
+
+
+def confine(box: Floats, frame_size: Size) -> Floats:
+    """Keep a box no larger than the frame, with its centre inside the frame."""
+    sides = np.minimum(np.maximum(box[2:], MIN_SIDE), frame_size)
+    return from_centre(np.minimum(np.maximum(centre(box), 0), frame_size), sides)
+
+
+def is_present(boxes: Floats) -> NDArray[np.bool_]:
+    """Annotations mark an absent target with NaN or with an empty box."""
+    return np.asarray(np.isfinite(boxes).all(axis=-1) & (boxes[..., 2:] > 0).all(axis=-1))
+
+
+def overlap(a: Floats, b: Floats) -> Floats:
+    """Intersection over union, broadcast over leading axes."""
+    sides = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    common = np.maximum(sides, 0).prod(axis=-1)
+    union = a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - common
+    return np.asarray(np.clip(common / np.maximum(union, 1e-12), 0, 1))
+
+
+def cut_oversize(box: Floats, frame_size: Size) -> Floats:
+    """Cut a box to the frame along each axis where it is the larger, or has its centre outside."""
+    low, high = np.maximum(box[:2], 0), np.minimum(box[:2] + box[2:], frame_size)
+    cut = (box[2:] > frame_size) | (centre(box) < 0) | (centre(box) > frame_size)
+    return np.where(np.tile(cut, 2), np.concatenate([low, high - low]), box)

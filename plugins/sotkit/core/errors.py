@@ -1,0 +1,19 @@
+"""The errors that sotkit raises on purpose."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """Something that the caller supplied cannot be used. The message names the cause."""
+
+
+class WeightsError(InputError):
+    """Weights are missing, damaged, or made for another network or backbone."""
+
+
+def explain(error: "ValidationError") -> str:
+    """A failed validation in one line."""
+    return "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}".lstrip(": ") for item in error.errors())

@@ -1,0 +1,104 @@
+"""One view of an image, whatever form it came in."""
+
+import os
+import warnings
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from sotkit.core.boxes import Size
+from sotkit.core.errors import InputError
+
+Pixels = NDArray[np.uint8]
+MAX_SIDE = 16384
+
+
+def open_image(path: str | os.PathLike[str]) -> Image.Image:
+    """Decode an image file and turn it upright."""
+    try:
+        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning), open(path, "rb") as file:
+            image = Image.open(file)
+            image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        reason = "not an image file" if isinstance(error, UnidentifiedImageError) else error
+        raise InputError(f"cannot read image {path}: {reason}") from error
+    return image
+
+
+class Frame:
+    """An image that is converted to 8-bit RGB only where it is read, so that a large frame costs no more."""
+
+    def __init__(self, image: "ImageLike") -> None:
+        self.cache: dict[Hashable, Any] = {}  # what trackers have computed from this frame, for sharing
+        if isinstance(image, Frame):
+            image = image._image
+        elif isinstance(image, str | os.PathLike):
+            image = open_image(image)
+        self._image: Image.Image | NDArray[Any]
+        if isinstance(image, Image.Image):
+            self._image = _decoded(image)
+        elif isinstance(image, np.ndarray):
+            self._image = image
+        else:
+            raise InputError(f"an image must be a PIL image, a numpy array or a path, not {type(image).__name__}")
+
+        if isinstance(self._image, Image.Image):
+            self.size: Size = self._image.size
+        else:
+            self._image = _with_channels(self._image)
+            self.size = (self._image.shape[1], self._image.shape[0])
+            self._unused_bits = _unused_bits(self._image)
+        if min(self.size) == 0:
+            raise InputError(f"the image is empty ({self.size[0]}x{self.size[1]})")
+        if max(self.size) > MAX_SIDE:
+            raise InputError(f"the image is {self.size[0]}x{self.size[1]}; the limit is {MAX_SIDE} pixels a side")
+
+    def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
+        """RGB pixels of a rectangle inside the frame. The result may be a view: do not write to it."""
+        if isinstance(self._image, Image.Image):
+            part = self._image.crop((left, top, right, bottom))
+            return np.asarray(part if part.mode == "RGB" else part.convert("RGBA").convert("RGB"))
+        pixels = self._image[top:bottom, left:right]
+        if pixels.dtype != np.uint8:
+            pixels = np.minimum(pixels >> (8 - self._unused_bits), 255).astype(np.uint8)
+        return pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
+
+    def pixels(self) -> Pixels:
+        return self.region(0, 0, *self.size)
+
+
+ImageLike = Frame | Image.Image | NDArray[Any] | str | os.PathLike[str]
+
+
+def _decoded(image: Image.Image) -> Image.Image | NDArray[Any]:
+    try:
+        image.load()
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError(f"cannot read image {getattr(image, 'filename', '')}: {error}") from error
+    if image.mode == "F":
+        raise InputError("the image holds floating-point pixels; give 8-bit or 16-bit ones")
+    # PIL's own conversion of 16-bit grey would clip it to white.
+    return np.asarray(image).clip(0, 65535).astype(np.uint16) if image.mode.startswith("I") else image
+
+
+def _with_channels(pixels: NDArray[Any]) -> NDArray[Any]:
+    if pixels.dtype.kind != "u" or pixels.dtype.itemsize > 2:
+        raise InputError(f"an image array must be uint8 or uint16, not {pixels.dtype}")
+    if pixels.ndim == 2:
+        return pixels[..., None]
+    if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4:
+        raise InputError(f"an image array must have shape (h, w) or (h, w, 1 to 4), not {pixels.shape}")
+    return pixels
+
+
+def _unused_bits(pixels: NDArray[Any]) -> int:
+    """Cameras store 10, 12 or 14 bits in 16; scaled as 16, those frames would be nearly black."""
+    if pixels.dtype == np.uint8:
+        return 0
+    step = max(1, min(pixels.shape[:2]) // 128)
+    used = int(pixels[::step, ::step, :3].max(initial=0)).bit_length()
+    return min(8, (16 - used) // 2 * 2)

@@ -1,0 +1,118 @@
+"""Tracker definitions: the shipped ones, those of other packages, and a user's own files."""
+
+import hashlib
+import json
+import os
+import pkgutil
+import re
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import BaseModel, Field, ValidationError
+
+import sotkit.tracker_defs
+from sotkit.core import weights
+from sotkit.core.errors import InputError, explain
+from sotkit.core.files import read_text, write_text
+from sotkit.core.tracker import HARDWARE_SETTINGS, Settings, Tracker
+
+ENTRY_POINT_GROUP = "sotkit.trackers"
+DEFINITION_FILE = "tracker.yaml"
+_SHIPPED = Path(sotkit.tracker_defs.__file__).parent
+_MAX_DEFINITION_BYTES = 2**20
+
+
+class Definition(BaseModel, frozen=True, extra="forbid", validate_by_name=True):
+    """The content of a definition file."""
+
+    format: Literal[1]
+    tracker_class: str = Field(alias="class")
+    recipe: str | None = None
+    summary: str = ""
+    settings: dict[str, Any] = {}
+
+    def write(self, path: Path) -> None:
+        write_text(
+            path, yaml.safe_dump(self.model_dump(mode="json", by_alias=True, exclude_none=True), sort_keys=False)
+        )
+
+
+class Entry:
+    """A definition, found by tracker name, file or training folder."""
+
+    def __init__(self, reference: str | os.PathLike[str]) -> None:
+        path, outside = Path(reference), entry_points(group=ENTRY_POINT_GROUP)
+        self.registered = reference in list_trackers()
+        if self.registered and (shipped := _SHIPPED / f"{reference}.yaml").exists():
+            self.name, self.definition, self.folder = str(reference), _read(shipped), weights.SHIPPED
+        elif self.registered:
+            self.name, self.folder = str(reference), Path()
+            self.definition = Definition.model_validate({"format": 1, "class": outside[self.name].value})
+        elif (path / DEFINITION_FILE).is_file() or (path.suffix in (".yaml", ".yml") and path.is_file()):
+            path = (path / DEFINITION_FILE if path.is_dir() else path).resolve()
+            label = path.parent.name if path.name == DEFINITION_FILE else path.stem
+            self.name, self.definition, self.folder = re.sub(r"[^A-Za-z0-9_-]", "_", label), _read(path), path.parent
+        else:
+            raise InputError(
+                f"unknown tracker {str(reference)!r}; give one of {', '.join(list_trackers())}, "
+                "a definition file, or a folder that `sotkit train` has finished"
+            )
+        self.tracker_class: type[Tracker] = import_class(self.definition.tracker_class, Tracker)
+
+    def settings(self, **changes: Any) -> Settings:
+        fields = self.tracker_class.settings_class.model_fields
+        values = {
+            key: self._anchored(value, is_file=key in fields and fields[key].annotation is Path)
+            for key, value in self.definition.settings.items()
+        } | changes
+        if unknown := [key for key in values if key not in fields]:
+            raise InputError(f"{self.name} has no setting {unknown[0]!r}; its settings are {', '.join(fields)}")
+        try:
+            return self.tracker_class.settings_class(**values)
+        except ValidationError as error:
+            raise InputError(f"bad setting for {self.name}: {explain(error)}") from None
+
+    def _anchored(self, value: Any, is_file: bool) -> Any:
+        """File settings, and any text that starts with ./, are relative to the definition."""
+        if isinstance(value, list):
+            return [self._anchored(item, is_file) for item in value]
+        return str(self.folder / value) if isinstance(value, str) and (is_file or value.startswith("./")) else value
+
+
+def list_trackers() -> list[str]:
+    """The names that `create` takes."""
+    return sorted({path.stem for path in _SHIPPED.glob("*.yaml")} | entry_points(group=ENTRY_POINT_GROUP).names)
+
+
+def create(name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> Tracker:
+    """Build a tracker from its name, a definition file or a training folder, with any settings changed."""
+    entry = Entry(name)
+    tracker = entry.tracker_class(entry.settings(**settings))
+    tracker.name = entry.name
+    # Harnesses reuse stored results by name alone, so other weights or settings need another name.
+    hardware = {key: value for key, value in settings.items() if key in HARDWARE_SETTINGS}
+    if not entry.registered or tracker.settings != entry.settings(**hardware):
+        described = json.dumps([entry.definition.tracker_class, tracker.fingerprint()], sort_keys=True, default=str)
+        tracker.name += "-" + hashlib.sha256(described.encode()).hexdigest()[:8]
+    return tracker
+
+
+def import_class(reference: str, base: type) -> Any:
+    try:
+        found = pkgutil.resolve_name(reference)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import {reference}: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"{reference} is not a {base.__name__} class")
+    return found
+
+
+def _read(path: Path) -> Definition:
+    try:
+        return Definition.model_validate(yaml.safe_load(read_text(path, _MAX_DEFINITION_BYTES)))
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        raise InputError(f"{path} is not a tracker definition that this release reads: {explain(error)}") from None

@@ -1,0 +1,132 @@
+"""The contract that every tracker keeps."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from sotkit.core import boxes
+from sotkit.core.boxes import Floats, Size
+from sotkit.core.errors import InputError
+from sotkit.core.files import sha256
+from sotkit.core.frames import Frame, ImageLike
+
+HARDWARE_SETTINGS = frozenset({"device", "threads"})
+
+
+class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    threads: int = Field(1, ge=1, le=1024)
+    seed: int = Field(0, ge=0)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A tracker's answer for one frame."""
+
+    box: Floats
+    score: float  # confidence in 0..1
+    lost: bool = False
+    rival: float = 0.0  # the score of the best other place, as a share of this one
+    evidence: Any = None  # whatever the tracker wants back in `accept`
+
+
+class Tracker(ABC):
+    """Follows one target: call `init` once, then `update` on each later frame.
+
+    A method implements `start` and `locate`, and `accept` if it learns while tracking.
+    The base class checks the input, enforces the call order and keeps boxes finite and bounded.
+    """
+
+    settings_class: ClassVar[type[Settings]] = Settings
+    is_deterministic = True  # `init` reseeds, so got10k need not repeat a run
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.name = type(self).__name__.lower()
+        self.score = 0.0
+        self.lost = False
+        self._frame_size: Size | None = None
+
+    def init(self, image: ImageLike, box: Any) -> None:
+        """Forget the last target and start on the one at `box`: x, y, w, h."""
+        self._frame_size = None
+        frame = Frame(image)
+        self._box = boxes.confine(boxes.cut_oversize(boxes.parse_box(box, frame.size), frame.size), frame.size)
+        with self.running():
+            self.start(frame, self._box.copy(), np.random.default_rng(self.settings.seed))
+        self._frame_size, self.score, self.lost = frame.size, 1.0, False
+
+    def update(self, image: ImageLike) -> Floats:
+        """The target's box in the next frame. Also sets `score` and `lost`."""
+        if self._frame_size is None:
+            raise InputError("update was called before a successful init")
+        frame = Frame(image)
+        if frame.size != self._frame_size:
+            raise InputError("the frame size changed from {}x{} to {}x{}".format(*self._frame_size, *frame.size))
+        with self.running():
+            estimate = self.propose(frame, self._box)
+            if not estimate.lost:
+                self.accept(frame, estimate)
+        self._box, self.score, self.lost = estimate.box, estimate.score, estimate.lost
+        return self._box.copy()
+
+    def track(self, img_files: Iterable[ImageLike], box: Any, visualize: bool = False) -> tuple[Floats, Floats]:
+        """Run a whole sequence as got10k does: a box and a time per frame, with decoding left out of the time."""
+        results: list[Floats] = []
+        seconds = []
+        for file in img_files:
+            frame = Frame(file)
+            started = time.perf_counter()
+            if results:
+                results.append(self.update(frame))
+            else:
+                self.init(frame, box)
+                results.append(boxes.parse_box(box, frame.size))
+            seconds.append(time.perf_counter() - started)
+            if visualize:
+                _show(frame, results[-1])
+        return np.array(results).reshape(-1, 4), np.array(seconds)
+
+    def propose(self, frame: Frame, box: Floats) -> Estimate:
+        """`locate`, made safe: the result is finite, inside the frame and no larger than it."""
+        estimate = self.locate(frame, box.copy())
+        if not (np.isfinite(estimate.box).all() and np.isfinite(estimate.score)):
+            return Estimate(box, 0.0, lost=True)
+        return replace(
+            estimate, box=boxes.confine(estimate.box, frame.size), score=min(max(float(estimate.score), 0.0), 1.0)
+        )
+
+    @abstractmethod
+    def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
+        """Replace all state of the target. All later randomness comes from `rng`."""
+
+    @abstractmethod
+    def locate(self, frame: Frame, box: Floats) -> Estimate:
+        """Look for the target about `box`, its last place, which another tracker may have found. Learn nothing."""
+
+    def accept(self, frame: Frame, estimate: Estimate) -> None:  # noqa: B027
+        """Learn from an estimate that became the answer. It is not called while the target is lost."""
+
+    def running(self) -> AbstractContextManager[object]:
+        """Wraps each `init` and `update`, for instance to limit threads."""
+        return nullcontext()
+
+    def fingerprint(self) -> dict[str, Any]:
+        """All that decides the boxes: the settings, with files as their SHA-256."""
+        values = self.settings.model_dump(exclude=set(HARDWARE_SETTINGS))
+        return {key: sha256(value) if isinstance(value, Path) else value for key, value in values.items()}
+
+
+def _show(frame: Frame, box: Floats) -> None:
+    import cv2
+
+    picture = cv2.cvtColor(frame.pixels(), cv2.COLOR_RGB2BGR)
+    cv2.imshow("sotkit", cv2.rectangle(picture, np.rint(box).astype(int).tolist(), (0, 255, 0), 2))
+    cv2.waitKey(1)

@@ -1,0 +1,107 @@
+"""Posing subjects and pasting them onto pictures."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sotkit.core import boxes
+from sotkit.core.boxes import Floats, Size
+from sotkit.core.frames import Frame, Pixels
+from sotkit.data.scenes import ROUNDED_SQUARE, Subject
+from sotkit.features.crops import warp
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where and how a subject appears. `centre` and `side` (the mean side) describe the resulting box."""
+
+    centre: Floats
+    side: float
+    angle: float = 0.0
+    stretch: float = 1.0  # factor on width / height
+    shear: float = 0.0
+    mirrored: bool = False
+
+    def apply(self, subject: Subject) -> tuple[Floats, Floats]:
+        """The matrix that puts the subject in this pose, and its outline there."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        width = -self.stretch if self.mirrored else self.stretch
+        linear = np.array([[cos, -sin], [sin, cos]]) @ np.array([[width, self.shear], [0, 1]])
+        outline = subject.outline @ linear.T
+        box = boxes.enclose(outline)
+        zoom = self.side / boxes.mean_side(box)
+        shift = self.centre - zoom * boxes.centre(box)
+        return np.column_stack([linear * zoom, shift]), outline * zoom + shift
+
+
+def render(subject: Subject, pose: Pose, size: Size, beyond: Pixels | None = None) -> tuple[Pixels, Floats]:
+    """The subject in its own surroundings, and its outline. The picture `beyond` shows where those end."""
+    matrix, outline = pose.apply(subject)
+    picture = warp(subject.frame, matrix, size)
+    if beyond is not None:
+        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * subject.frame.size @ matrix[:, :2].T + matrix[:, 2]
+        outside = cv2.fillConvexPoly(np.ones(size[::-1], np.uint8), np.rint(corners - 0.5).astype(np.int32), (0,))
+        cv2.copyTo(beyond, outside, picture)
+    return picture, outline
+
+
+def backdrop(frame: Frame, size: Size, zoom: float, position: Floats) -> Pixels:
+    """A part of an image that fills `size`. `zoom` is at least 1, and `position` runs from 0 to 1 on each axis."""
+    scale = zoom * max(size[0] / frame.size[0], size[1] / frame.size[1])
+    shift = (np.array(size) - scale * np.array(frame.size)) * position
+    return warp(frame, np.column_stack([np.eye(2) * scale, shift]), size)
+
+
+def paste(canvas: Pixels, subject: Subject, pose: Pose, colours: Floats | None = None) -> Floats:
+    """Draw the subject over the canvas and return its outline. `colours` is a 3x3 matrix that tints it."""
+    matrix, outline = pose.apply(subject)
+    low = np.maximum(outline.min(axis=0) - 3, 0).astype(int)
+    high = np.minimum(outline.max(axis=0) + 4, canvas.shape[1::-1]).astype(int)
+    if (high <= low).any():
+        return outline
+    size = (int(high[0] - low[0]), int(high[1] - low[1]))
+    matrix[:, 2] -= low
+    pixels = warp(subject.frame, matrix, size)
+    if subject.mask is None:
+        shape = cv2.fillConvexPoly(
+            np.zeros(size[::-1], np.uint8), np.rint(outline - low - 0.5).astype(np.int32), (255,)
+        )
+        softened = cv2.blur(shape, (5, 5))
+    else:
+        matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
+        softened = cv2.GaussianBlur(cv2.warpAffine(subject.mask, matrix, size), (3, 3), 0.6)
+    alpha = softened.astype(np.float32) / 255
+    region = canvas[low[1] : high[1], low[0] : high[0]]
+    region[:] = cv2.blendLinear(pixels if colours is None else cv2.transform(pixels, colours), region, alpha, 1 - alpha)
+    return outline
+
+
+def cover(canvas: Pixels, box: Floats, texture: Frame, position: Floats) -> None:
+    """Hide a box behind a rounded patch of another image."""
+    sides = box[2:] * min(0.6 * min(texture.size[0] / box[2], texture.size[1] / box[3]), 1.5)
+    centre = sides / 2 + (texture.size - sides) * position
+    patch = Subject(texture, centre + ROUNDED_SQUARE * sides)
+    paste(canvas, patch, Pose(boxes.centre(box), boxes.mean_side(box)))
+
+
+def bend(picture: Pixels, outline: Floats, shifts: Floats) -> tuple[Pixels, Floats]:
+    """Deform a picture smoothly by a coarse grid of `shifts`, (rows, columns, 2) in pixels."""
+    height, width = picture.shape[:2]
+    field = cv2.resize(shifts.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
+    moved = outline
+    for _ in range(3):  # the field says where pixels come from; iterate to find where points go
+        x, y = np.clip(moved, 0, (width - 1, height - 1)).astype(int).T
+        moved = outline - field[y, x]
+    columns = field[..., 0] + np.arange(width, dtype=np.float32)
+    rows = field[..., 1] + np.arange(height, dtype=np.float32)[:, None]
+    bent = cv2.remap(picture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(bent, np.uint8), moved
+
+
+def random_tint(rng: np.random.Generator) -> Floats:
+    """A colour change that is larger than a change of light, for making look-alikes."""
+    mixed = rng.uniform(0.3, 1)
+    swap = np.eye(3)[rng.permutation(3)]
+    gain = np.exp(rng.choice([-1, 1]) * rng.uniform(0.1, 0.5) + rng.normal(0, 0.15, (3, 1)))
+    return np.asarray(((1 - mixed) * np.eye(3) + mixed * swap) * gain)

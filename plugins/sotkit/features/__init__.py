@@ -1,0 +1,1 @@
+"""The shared backbone, crops, RoI pooling, devices and the compiled runtime."""

@@ -1,0 +1,51 @@
+"""The shared feature module: from a frame and windows to the backbone's features."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from sotkit.core.boxes import Floats
+from sotkit.core.frames import Frame, Pixels
+from sotkit.features import networks
+from sotkit.features.backbone import Backbone, Features
+from sotkit.features.crops import Window, crop
+from sotkit.features.runtime import Backend, Runner
+
+
+class View(NamedTuple):
+    """A window of a frame, and its features as a batch of one."""
+
+    window: Window
+    features: Features
+
+    def tensor(self, box: Floats) -> Tensor:
+        """A box of the frame in this view's coordinates, as a batch of one."""
+        return torch.tensor(self.window.to_crop(box)[None], dtype=torch.float32, device=self.features.fine.device)
+
+
+class FeatureExtractor:
+    def __init__(self, weights: Path, backend: Backend) -> None:
+        self.backend = backend
+        self._backbone = Runner(networks.shared(Backbone, weights, backend.device), backend)
+
+    def of_crops(self, crops: Pixels) -> Features:
+        """Features of a batch of crops."""
+        batch = torch.from_numpy(crops).to(self.backend.device)
+        if len(batch) == 1 or batch.device.type != "cpu":
+            return Features(*self._backbone(batch))
+        # A CPU gains nothing from batching, and each batch size would be compiled anew.
+        return Features(*map(torch.cat, zip(*map(self._backbone, batch.split(1)), strict=True)))
+
+    def of_windows(self, frame: Frame, windows: Sequence[Window]) -> Features:
+        return self.of_crops(crop(frame, windows))
+
+    def of_window(self, frame: Frame, window: Window) -> View:
+        """Computed once per frame, however many trackers ask for the same window."""
+        key = (self._backbone.network, self.backend, window.origin.tobytes(), window.zoom, window.size)
+        if key not in frame.cache:
+            frame.cache[key] = View(window, self.of_windows(frame, [window]))
+        view: View = frame.cache[key]
+        return view

@@ -1,0 +1,47 @@
+"""ONNX graphs, derived from the PyTorch networks and cached on disk."""
+
+import hashlib
+import inspect
+import io
+import os
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+import torch
+from torch import Tensor, nn
+
+from sotkit.core.files import replacing
+
+CACHE_VARIABLE = "SOTKIT_CACHE"
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def onnx_graph(network: nn.Module, inputs: Sequence[Tensor]) -> bytes:
+    """The network's graph for inputs of these shapes. A damaged or unwritable cache only costs time."""
+    folder = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_path("sotkit"))
+    path = folder / f"{_digest(network, inputs)}.graph"
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(graph := stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
+            return graph
+    buffer = io.BytesIO()
+    # The tracing exporter warns of its deprecation, but takes a fraction of a second where its successor takes many.
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(network, tuple(inputs), buffer, dynamo=False, opset_version=17)  # type: ignore[arg-type]
+    graph = buffer.getvalue()
+    with suppress(OSError), replacing(path) as scratch:
+        scratch.write_bytes(hashlib.sha256(graph).digest() + graph)
+    return graph
+
+
+def _digest(network: nn.Module, inputs: Sequence[Tensor]) -> str:
+    """Covers the weights, the input shapes and the code that defines the network."""
+    digest = hashlib.sha256(repr([torch.__version__, network, [(x.shape, x.dtype) for x in inputs]]).encode())
+    for source in (Path(inspect.getfile(type(network))), *sorted(Path(__file__).parent.glob("*.py"))):
+        digest.update(source.read_bytes())
+    for tensor in network.state_dict().values():
+        digest.update(tensor.numpy().tobytes())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""One folder per tracking method, and what the methods share."""

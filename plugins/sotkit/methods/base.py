@@ -1,0 +1,78 @@
+"""What the trackers on the shared backbone have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from sotkit.core.boxes import Floats
+from sotkit.core.frames import Frame
+from sotkit.core.tracker import Settings, Tracker
+from sotkit.core.weights import SHIPPED
+from sotkit.features import networks
+from sotkit.features.crops import Window
+from sotkit.features.devices import choose_device, limited_threads
+from sotkit.features.extractor import FeatureExtractor, View
+from sotkit.features.runtime import Backend, Network, Precision, Runner
+
+
+class BackboneSettings(Settings, frozen=True):
+    """The settings that decide the features. Trackers that agree on them share one backbone pass per frame."""
+
+    backbone: Path = SHIPPED / "backbone.safetensors"
+    compiled: bool = True
+    precision: Precision = "auto"
+    crop_size: int = Field(192, ge=128, le=384, multiple_of=16)
+    context: float = Field(4.2, ge=2, le=8)  # the side of the search region over the target's mean side
+
+
+class NetworkSettings(BackboneSettings, frozen=True):
+    weights: Path
+
+
+class SharedFeatures(FeatureExtractor):
+    """The feature module as a tracker's settings ask for it."""
+
+    def __init__(self, settings: BackboneSettings) -> None:
+        self._settings = settings
+        backend = Backend(choose_device(settings.device), settings.threads, settings.compiled, settings.precision)
+        super().__init__(settings.backbone, backend)
+
+    def view(self, frame: Frame, box: Floats) -> View:
+        """The search region about a box."""
+        return self.of_window(frame, Window.around(box, self._settings.context, self._settings.crop_size))
+
+
+class NetworkTracker(Tracker):
+    settings: NetworkSettings
+    head: Runner[Any]
+
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__(settings)
+        with limited_threads(settings.threads):
+            self.features = SharedFeatures(settings)
+        self.backend = self.features.backend
+
+    def load(self, kind: type[Network], *arguments: int) -> Runner[Network]:
+        """The shared copy of this tracker's own network."""
+        with limited_threads(self.settings.threads):
+            network = networks.shared(
+                kind, self.settings.weights, self.backend.device, self.settings.backbone, *arguments
+            )
+        return Runner(network, self.backend)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with limited_threads(self.settings.threads), torch.no_grad():
+            yield
+
+    def warm_up(self) -> None:
+        """Compile now, so that harnesses do not time it. Call it at the end of `__init__`."""
+        frame, box = Frame(np.zeros((64, 64, 3), np.uint8)), np.array([24.0, 24.0, 16.0, 16.0])
+        with self.running():
+            self.start(frame, box, np.random.default_rng(0))
+            self.locate(frame, box)

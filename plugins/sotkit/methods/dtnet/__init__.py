@@ -1,0 +1,1 @@
+"""DTNet: a learned switch between expert trackers."""

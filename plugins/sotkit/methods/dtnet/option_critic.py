@@ -1,0 +1,33 @@
+"""The reward and the update rule of the DTNet paper."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sotkit.core.boxes import Floats
+
+DISCOUNT = 0.2
+# Q - V is never positive, so without a margin every option would learn to terminate always.
+TERMINATION_MARGIN = 0.004
+_SUCCESS = 0.5
+_WEIGHTS = (1.0, 3.0, 2.0)  # when neither, one or both of the two experts succeed
+
+
+def reward(overlaps: Floats, option: int) -> float:
+    """Eq. 7: the weighted lead in IoU over the best expert that was not chosen."""
+    own, other = float(overlaps[option]), float(np.delete(overlaps, option).max())
+    return _WEIGHTS[(own > _SUCCESS) + (other > _SUCCESS)] * (own - other)
+
+
+def losses(
+    values: Tensor, options: Tensor, rewards: Tensor, next_values: Tensor, next_terminations: Tensor
+) -> dict[str, Tensor]:
+    """The critic's loss (Eq. 1-3, 8) and the loss whose gradient is the termination update (Eq. 9)."""
+    rows = torch.arange(len(options), device=options.device)
+    termination = next_terminations[rows, options]
+    staying, best = next_values[rows, options].detach(), next_values.amax(1).detach()
+    arrival = (1 - termination.detach()) * staying + termination.detach() * best
+    return {
+        "switch": ((rewards + DISCOUNT * arrival - values[rows, options]) ** 2).mean(),
+        "termination": (termination * (staying - best + TERMINATION_MARGIN)).mean(),
+    }

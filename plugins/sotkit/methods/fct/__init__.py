@@ -1,0 +1,1 @@
+"""FCT, the fully convolutional detection tracker of the DTNet paper."""

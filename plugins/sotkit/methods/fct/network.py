@@ -1,0 +1,91 @@
+"""FCT's head: shared classification layers, and edge distances guided by the template."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNELS, FINE_STRIDE, Features
+from sotkit.features.layers import Pointwise, downsample, mix_blocks, project, unit_length, upsample
+from sotkit.features.pooling import cell_centres, roi_pool, scale_boxes
+
+EMBEDDING_CHANNELS = 40
+_FINE_BINS, _FINE_CONTEXT = 8, 4 / 3
+_COARSE_BINS, _COARSE_CONTEXT = 6, 3 / 2
+_DISTANCE_UNIT = 32.0
+
+
+class Template(NamedTuple):
+    fine: Tensor  # (n, bins * bins, channels)
+    coarse: Tensor
+    aspect: Tensor  # (n, 1): log(w / h)
+
+
+class Prediction(NamedTuple):
+    target_logits: Tensor  # (n, h, w) at stride 8: is the target's centre here?
+    boxes: Tensor  # (n, h, w, 4): corners x1, y1, x2, y2 in the crop
+    overlap_logits: Tensor  # (n, h, w): the IoU that each of those boxes expects
+    embedding: Tensor  # (n, c, h / 2, w / 2): the input of the per-sequence classification layer
+
+
+class FCTHead(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine_key = project(FINE_CHANNELS, 32)
+        self.coarse_key = project(COARSE_CHANNELS, 64)
+        self.fine_match = nn.Sequential(project(_FINE_BINS**2, 48), nn.ReLU())
+        self.coarse_match = nn.Sequential(project(_COARSE_BINS**2, 48), nn.ReLU())
+        self.coarse_input = project(COARSE_CHANNELS + 96, 96)
+        self.aspect = nn.Linear(1, 96)
+        self.coarse_tower = nn.Sequential(*mix_blocks(96, 5), nn.BatchNorm2d(96), Pointwise(96, 48))
+        self.fine_input = project(FINE_CHANNELS + 48, 48)
+        self.fine_tower = nn.Sequential(*mix_blocks(48, 3), nn.BatchNorm2d(48))
+        self.output = nn.Conv2d(48, 6, 1)
+        self.shared_classifier = nn.Sequential(
+            project(COARSE_CHANNELS + FINE_CHANNELS, 64), *mix_blocks(64, 1), project(64, EMBEDDING_CHANNELS)
+        )
+        nn.init.normal_(self.output.weight, std=0.01)
+        self.output.bias = nn.Parameter(torch.tensor([-4.0, 0.0, 0.7, 0.7, 0.7, 0.7]))
+
+    def template(self, fine: Tensor, coarse: Tensor, boxes: Tensor) -> Template:
+        """Describe the targets at `boxes`, (n, 4), on a grid that is tied to each box."""
+
+        def pool(keys: Tensor, context: float, bins: int, stride: int) -> Tensor:
+            pooled = roi_pool(keys, scale_boxes(boxes, context)[:, None], bins, stride)[:, 0]
+            return unit_length(pooled).flatten(2).transpose(1, 2)
+
+        return Template(
+            pool(self.fine_key(fine), _FINE_CONTEXT, _FINE_BINS, FINE_STRIDE),
+            pool(self.coarse_key(coarse), _COARSE_CONTEXT, _COARSE_BINS, COARSE_STRIDE),
+            (boxes[:, 2:3] / boxes[:, 3:4]).log().clamp(-2, 2),
+        )
+
+    def embed(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        return unit_length(self.shared_classifier(torch.cat([coarse, downsample(fine)], dim=1)).float())
+
+    def forward(
+        self, fine: Tensor, coarse: Tensor, fine_template: Tensor, coarse_template: Tensor, aspect: Tensor
+    ) -> Prediction:
+        fine_match = self.fine_match(_correlate(self.fine_key(fine), fine_template))
+        coarse_match = self.coarse_match(_correlate(self.coarse_key(coarse), coarse_template))
+        context = self.coarse_input(torch.cat([coarse, coarse_match, downsample(fine_match)], dim=1))
+        context = self.coarse_tower(context + self.aspect(aspect)[:, :, None, None])
+        detail = self.fine_tower(self.fine_input(torch.cat([fine, fine_match], dim=1)) + upsample(context))
+        output = self.output(detail).float().permute(0, 2, 3, 1)
+
+        steps = cell_centres(output.shape[1], FINE_STRIDE, output.device)
+        cells = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1)
+        distances = output[..., 2:] * _DISTANCE_UNIT
+        corners = torch.cat([cells - distances[..., :2], cells + distances[..., 2:]], dim=-1)
+        return Prediction(output[..., 0], corners, output[..., 1], self.embed(fine, coarse))
+
+    def predict_pairs(self, features: Features, boxes: Tensor, partner: Tensor) -> Prediction:
+        """Search each crop i for the target of crop `partner[i]`."""
+        return self.forward(*features, *(part[partner] for part in self.template(*features, boxes)))
+
+
+def _correlate(keys: Tensor, template: Tensor) -> Tensor:
+    """The cosine between every cell of the search map and every bin of the template."""
+    count, _, height, width = keys.shape
+    cosines = unit_length(keys).flatten(2).transpose(1, 2) @ template.transpose(1, 2)
+    return cosines.reshape(count, height, width, -1).permute(0, 3, 1, 2)

@@ -1,0 +1,67 @@
+"""A 3x3 convolution fitted by ridge regression: the classification layer that is learned per sequence."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from sotkit.features.backbone import COARSE_STRIDE
+from sotkit.training.losses import centre_labels
+
+REGULARISATION = 0.15
+_LABEL_SPREAD = 0.25
+
+
+def patches(embedding: Tensor) -> Tensor:
+    """Each cell's 3x3 neighbourhood as one row: (n, cells, 9 * channels)."""
+    count, _, height, width = embedding.shape
+    padded = F.pad(embedding.permute(0, 2, 3, 1) / 3, (0, 0, 1, 1, 1, 1))
+    shifted = [padded[:, y : y + height, x : x + width] for y in range(3) for x in range(3)]
+    return torch.cat(shifted, dim=-1).reshape(count, height * width, -1)
+
+
+def labels(boxes: Tensor, cells: int) -> Tensor:
+    return centre_labels(boxes, cells, COARSE_STRIDE, _LABEL_SPREAD).flatten(1)
+
+
+def weighted_problem(rows: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """Give the few cells on the target more weight than the many of the background."""
+    weights = 0.5 + wanted
+    return rows * weights[..., None], wanted * weights
+
+
+def fit(rows: Tensor, wanted: Tensor) -> Tensor:
+    """One filter per sample, in closed form, so that training can shape the features for it."""
+    rows, wanted = weighted_problem(rows, wanted)
+    gram = rows @ rows.transpose(1, 2) + REGULARISATION * torch.eye(rows.shape[1], device=rows.device)
+    return rows.transpose(1, 2) @ torch.linalg.solve(gram, wanted[..., None])
+
+
+class OnlineFilter:
+    """Keeps the normal equations of the first frame and a running mean of later ones: its cost never grows."""
+
+    def __init__(self, embeddings: Tensor, boxes: Tensor, rate: float, first_share: float) -> None:
+        self._rate, self._first_share = rate, first_share
+        self._first = self._equations(embeddings, boxes)
+        self._recent = self._first.clone()
+        self._solve()
+
+    def respond(self, embedding: Tensor) -> Tensor:
+        """The score map, (h, w), of one crop."""
+        return (patches(embedding)[0] @ self._filter).view(embedding.shape[2:])
+
+    def learn(self, embedding: Tensor, box: Tensor) -> None:
+        self._recent.lerp_(self._equations(embedding, box), self._rate)
+        self._solve()
+
+    @staticmethod
+    def _equations(embeddings: Tensor, boxes: Tensor) -> Tensor:
+        """[X'X | X'y], averaged over the samples."""
+        rows, wanted = weighted_problem(patches(embeddings), labels(boxes, embeddings.shape[2]))
+        rows = rows.flatten(0, 1)
+        return rows.T @ torch.cat([rows, wanted.view(-1, 1)], dim=1) / len(embeddings)
+
+    def _solve(self) -> None:
+        equations = self._recent.lerp(self._first, self._first_share)
+        equations.diagonal().add_(REGULARISATION)
+        factor = torch.linalg.cholesky_ex(equations[:, :-1]).L
+        self._filter = torch.cholesky_solve(equations[:, -1:], factor)

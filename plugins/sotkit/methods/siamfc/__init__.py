@@ -1,0 +1,1 @@
+"""SiamFC: cross-correlation with the first template over a scale pyramid."""

@@ -1,0 +1,42 @@
+"""Trains SiamFC's embedding to peak at the right place and at the right level of the pyramid."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sotkit.features.backbone import FINE_STRIDE, Features
+from sotkit.methods.base import NetworkSettings
+from sotkit.methods.head_recipe import HeadRecipe
+from sotkit.methods.siamfc.network import SiamFCHead, cross_correlate, pyramid
+from sotkit.training.losses import centre_labels, focal_loss, ranking_loss, weighted_mean
+from sotkit.training.recipe import Job
+
+
+class SiamFCRecipe(HeadRecipe):
+    head_class = SiamFCHead
+    head: SiamFCHead
+    default_steps = 2000
+
+    def __init__(self, settings: NetworkSettings, job: Job) -> None:
+        super().__init__(settings, job)
+        self._embed = job.accelerate(self.head.forward)
+
+    def head_losses(
+        self, features: Features, boxes: Tensor, present: Tensor, partner: Tensor, rng: np.random.Generator
+    ) -> dict[str, Tensor]:
+        # Level 0 has the true size. The other two are too small and too large, in one direction or in both.
+        axes = np.array([[1, 1], [1, 1], [1, 0], [0, 1]])[rng.integers(4, size=len(boxes))]
+        errors = rng.uniform(0.12, 0.3, (len(boxes), 1, 1)) * np.array([0, -1, 1])[:, None] * axes[:, None]
+        embedding = self._embed(*features)
+        kernels = pyramid(embedding[partner], boxes[partner], boxes[:, 2:], boxes.new_tensor(np.exp(errors)))
+        logits = self.head.logits(cross_correlate(kernels, embedding))
+
+        usable = present[partner].float()
+        nearness = centre_labels(boxes, logits.shape[2], FINE_STRIDE, spread=0.1) * present[:, None, None]
+        at_target = (logits * nearness[:, None]).sum((2, 3)) / nearness.sum((1, 2)).clamp(min=1e-6)[:, None]
+        return {
+            "centre": weighted_mean(
+                0.3 * focal_loss(logits[:, 0], nearness) + ranking_loss(logits[:, 0], nearness), usable
+            ),
+            "scale": weighted_mean(-torch.log_softmax(4 * at_target, dim=1)[:, 0], usable * present),
+        }

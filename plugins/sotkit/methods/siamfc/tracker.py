@@ -1,0 +1,70 @@
+"""SiamFC's tracking loop. It knows the target from the first frame alone."""
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from sotkit.core import boxes
+from sotkit.core.boxes import Floats
+from sotkit.core.frames import Frame
+from sotkit.core.tracker import Estimate
+from sotkit.features.backbone import FINE_STRIDE
+from sotkit.features.runtime import Runner
+from sotkit.methods import score_maps
+from sotkit.methods.base import NetworkSettings, NetworkTracker
+from sotkit.methods.score_maps import Map
+from sotkit.methods.siamfc.network import SiamFCHead, cross_correlate, pyramid
+
+# The current size; smaller and larger; taller and wider at the same area.
+_LEVELS = np.array([[0, 0], [-1, -1], [1, 1], [-1, 1], [1, -1]])
+
+
+class SiamFCSettings(NetworkSettings, frozen=True):
+    motion_prior: float = Field(0.4, ge=0, le=1)
+    scale_step: float = Field(1.1, gt=1, le=2)
+    scale_rate: float = Field(0.5, ge=0, le=1)
+    aspect_rate: float = Field(0.2, ge=0, le=1)
+    lost_below: float = Field(0.02, ge=0, le=1)
+
+
+class SiamFC(NetworkTracker):
+    settings_class = SiamFCSettings
+    settings: SiamFCSettings
+    head: Runner[SiamFCHead]
+
+    def __init__(self, settings: SiamFCSettings) -> None:
+        super().__init__(settings)
+        self.head = self.load(SiamFCHead)
+        self._factors = torch.tensor(settings.scale_step**_LEVELS, dtype=torch.float32, device=self.backend.device)[
+            None
+        ]
+        self.warm_up()
+
+    def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
+        view = self.features.view(frame, box)
+        self._template, self._template_box = self.head(*view.features)[0], view.tensor(box)
+
+    def locate(self, frame: Frame, box: Floats) -> Estimate:
+        settings, view = self.settings, self.features.view(frame, box)
+        kernels = pyramid(self._template, self._template_box, view.tensor(box)[:, 2:], self._factors)
+        cosines = cross_correlate(kernels, self.head(*view.features)[0])[0]
+        responses, scores = cosines.cpu().numpy(), self.head.network.logits(cosines.amax(0)).sigmoid().cpu().numpy()
+        prior = score_maps.motion_prior(len(scores), settings.motion_prior)
+        row, column = score_maps.peak(responses.max(axis=0).clip(0) * prior)
+        score, rival = float(scores[row, column]), score_maps.rival(scores, row, column)
+        if score < settings.lost_below:
+            return Estimate(box, score, lost=True, rival=rival)
+
+        patch = np.pad(responses, ((0, 0), (1, 1), (1, 1)), mode="edge")[:, row : row + 3, column : column + 3]
+        x, y = score_maps.vertex(*patch[0, 1]), score_maps.vertex(*patch[0, :, 1])
+        same, smaller, larger, taller, wider = _quadratic(y) @ patch @ _quadratic(x)
+        scale = settings.scale_rate * score_maps.vertex(smaller, same, larger)
+        aspect = settings.aspect_rate * score_maps.vertex(taller, same, wider)
+        size = box[2:] * view.window.zoom * settings.scale_step ** np.array([scale + aspect, scale - aspect])
+        centre = np.array([column + x, row + y]) * FINE_STRIDE + 0.5
+        return Estimate(view.window.to_frame(boxes.from_centre(centre, size)), score, rival=rival)
+
+
+def _quadratic(x: float) -> Map:
+    """Weights that interpolate values at -1, 0 and 1."""
+    return np.array([x * (x - 1) / 2, 1 - x * x, x * (x + 1) / 2], np.float32)

@@ -1,0 +1,105 @@
+"""`sotkit train`: from a tracker's name and data folders to a folder that is itself a tracker."""
+
+import datetime
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import distributed
+
+from sotkit.core import weights
+from sotkit.core.errors import InputError
+from sotkit.core.registry import DEFINITION_FILE, Entry, import_class
+from sotkit.core.tracker import HARDWARE_SETTINGS, Settings
+from sotkit.data.readers import read_dataset
+from sotkit.data.sampling import Sampler
+from sotkit.features.devices import choose_device, limited_threads
+from sotkit.training import loop
+from sotkit.training.export import export
+from sotkit.training.recipe import Job, Part, Recipe
+
+CHECKPOINT_FILE = "checkpoint.pt"
+# Recipes that are not a tracker's own, each with the tracker that it leaves behind.
+_OTHER_RECIPES = {"backbone": ("sotkit.methods.backbone.recipe:BackboneRecipe", "fct")}
+
+
+def train(
+    name: str,
+    data: Sequence[Path],
+    out: Path,
+    changes: Mapping[str, Any],
+    steps: int | None = None,
+    batch: int | None = None,
+    scratch: bool = False,
+    compile: bool = False,
+) -> None:
+    """Train or fine-tune `name`, with the settings in `changes`, into `out`; resume if `out` has a checkpoint."""
+    recipe_name, tracker_name = _OTHER_RECIPES.get(name, (None, name))
+    entry = Entry(tracker_name)
+    if not (recipe_name := recipe_name or entry.definition.recipe):
+        raise InputError(f"{name} has no training recipe")
+    recipe_class: type[Recipe] = import_class(recipe_name, Recipe)
+    settings = entry.settings(**changes)
+    if not (out / CHECKPOINT_FILE).exists() and any(
+        (out / file).exists() for file in (weights.MANIFEST, DEFINITION_FILE)
+    ):
+        raise InputError(f"{out} already holds a tracker; choose another --out")
+
+    datasets = [read_dataset(path) for path in data]
+    described = [dataset.describe() for dataset in datasets]
+    steps, batch = steps or recipe_class.default_steps, batch or recipe_class.default_batch
+    chosen = {key: value for key, value in changes.items() if key not in HARDWARE_SETTINGS}
+    identity = {
+        "recipe": recipe_name,
+        "data": described,
+        "batch": batch,
+        "start": scratch or name,
+        "settings": str(chosen),
+    }
+    with _processes(settings) as device, limited_threads(settings.threads), torch.random.fork_rng(devices=[]):
+        torch.manual_seed(settings.seed)
+        recipe = recipe_class(settings, Job(Sampler(datasets), device, steps, batch, scratch, compile))
+        seconds = loop.run(recipe, steps, settings.seed, out / CHECKPOINT_FILE, identity)
+        if loop.process_rank() > 0:
+            return
+        launcher = (
+            f"torchrun --nproc-per-node {os.environ['WORLD_SIZE']} --no-python " if distributed.is_initialized() else ""
+        )
+
+    words = ["sotkit", "train", Path(name).name, "--data", *(dataset.name for dataset in datasets)]
+    words += ["--steps", str(steps), "--batch", str(batch), *["--scratch"] * scratch, *["--compile"] * compile]
+    for key in chosen:
+        value = getattr(settings, key)
+        words += ["--set", f"{key}={_without_folders(value)}"]
+    provenance = {
+        "command": launcher + shlex.join(words),
+        "minutes": round(seconds / 60, 1),
+        "date": str(datetime.date.today()),
+    }
+    export(Part(entry, settings, recipe), described, provenance, out)
+
+
+def _without_folders(value: object) -> str:
+    """A setting for the manifest, which is shared with others: of a path, only its last two parts."""
+    items = value if isinstance(value, tuple) else [value]
+    return ",".join("/".join(Path(item).parts[-2:]) if isinstance(item, str | Path) else str(item) for item in items)
+
+
+@contextmanager
+def _processes(settings: Settings) -> Iterator[torch.device]:
+    """Join the other processes if torchrun started this one, and give its device."""
+    device = choose_device(settings.device)
+    if not distributed.is_torchelastic_launched():
+        yield device
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group(distributed.get_default_backend_for_device(device))
+    try:
+        yield device
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,44 @@
+"""Labels and losses on score maps and boxes."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from sotkit.features.pooling import cell_centres
+
+
+def centre_labels(boxes: Tensor, cells: int, stride: int, spread: float) -> Tensor:
+    """Gaussians, (n, cells, cells), about the centres of boxes. `spread` is sigma as a share of the box."""
+    sigma = spread * (boxes[:, 2:] * boxes[:, 2:].prod(1, keepdim=True).sqrt()).sqrt()
+    offsets = cell_centres(cells, stride, boxes.device) - (boxes[:, :2] + boxes[:, 2:] / 2)[..., None]
+    profile = torch.exp(-0.5 * (offsets / sigma.clamp(min=0.45 * stride)[..., None]) ** 2)
+    return profile[:, 1, :, None] * profile[:, 0, None, :]
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp(min=1e-6)
+
+
+def focal_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Quality focal loss, summed over each map."""
+    errors = F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+    return (errors * (logits.sigmoid() - labels) ** 2).flatten(1).sum(1)
+
+
+def ranking_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """KL divergence from each label map to the softmax of its logits; zero for an empty label."""
+    wanted = F.normalize(labels.flatten(1), p=1)
+    return F.kl_div(logits.flatten(1).log_softmax(1), wanted, reduction="none").sum(1)
+
+
+def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """IoU and generalised IoU of boxes given as corners."""
+
+    def area(low: Tensor, high: Tensor) -> Tensor:
+        sides = (high - low).clamp(min=0)
+        return sides[..., 0] * sides[..., 1]
+
+    common = area(torch.maximum(a[..., :2], b[..., :2]), torch.minimum(a[..., 2:], b[..., 2:]))
+    hull = area(torch.minimum(a[..., :2], b[..., :2]), torch.maximum(a[..., 2:], b[..., 2:]))
+    union = area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - common
+    return common / union, common / union - (hull - union) / hull

@@ -1,0 +1,74 @@
+"""What a method supplies to the training loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, ClassVar, TypeVar, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn, optim
+
+from sotkit.core.registry import Entry
+from sotkit.core.tracker import Settings
+from sotkit.data.sampling import Sampler
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the user asked for."""
+
+    sampler: Sampler
+    device: torch.device
+    steps: int
+    batch: int
+    scratch: bool  # start from new weights instead of the tracker's own
+    compile: bool
+
+    def accelerate(self, function: _Function) -> _Function:
+        """Run a function in bfloat16 where the device has it, and compiled if the user asked."""
+        has_bfloat16 = (
+            torch.cuda.is_bf16_supported() if self.device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+        )
+        fast = torch.compile(function, dynamic=False) if self.compile else function
+        return cast(_Function, torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16)(fast))
+
+
+@dataclass(frozen=True)
+class Part:
+    """A tracker to be written out, with the recipe that trained it, if one did."""
+
+    entry: Entry
+    settings: Settings
+    recipe: "Recipe | None" = None
+
+
+class Recipe(ABC):
+    """Built from a tracker's settings and a `Job`."""
+
+    default_steps: ClassVar[int]
+    default_batch: ClassVar[int]
+
+    networks: nn.ModuleDict  # what is trained, each under the name of the setting that will point to its file
+    optimizers: list[optim.Optimizer]
+    sources: Sequence[Path] = ()  # weights that the result builds on, and whose training data it inherits
+    parts: Mapping[str, Sequence[Part]] = MappingProxyType({})  # other trackers, by the setting that lists them
+    pretraining: Sequence[str] = ()  # the same for weights from elsewhere
+
+    @abstractmethod
+    def __init__(self, settings: Any, job: Job) -> None: ...
+
+    @abstractmethod
+    def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
+        """The named terms of one step's loss. All randomness comes from `rng`, so that a resumed run is the same."""
+
+    def state(self) -> dict[str, Any]:
+        """What a checkpoint must hold besides the networks and optimisers."""
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:  # noqa: B027
+        """Take back what `state` gave."""
