@@ -18,7 +18,7 @@ def demo(trackers: Sequence[Tracker], out: Path) -> dict[str, Any]:
     clip = out / "traffic"
     write_sequence(clip, traffic_clip())
     scores = evaluate(clip, trackers, out)
-    results = {name: read_boxes(out / name / "traffic.txt") for name in scores["trackers"]}
+    results = {tracker.name: read_boxes(out / tracker.name / "traffic.txt") for tracker in trackers}
     with video_writer(out / VIDEO_FILE, DEFAULT_FPS) as write:
         for index, file in enumerate(list_images(clip / "img")):
             write(annotate(Frame(file), [Mark(name, boxes[index]) for name, boxes in results.items()]))

@@ -4,6 +4,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -15,7 +16,7 @@ from tqdm import tqdm
 from sotkit import Frame, InputError, Tracker
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
-from sotkit.core.files import write_text
+from sotkit.core.files import read_text, write_text
 from sotkit.core.frames import Pixels
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import AnnotatedSequence, find_sequences
@@ -128,7 +129,19 @@ def evaluate(root: Path, trackers: Sequence[Tracker], out: Path) -> dict[str, An
         | {"settings": tracker.fingerprint(), "sequences": {key: summarise([run]) for key, run in runs[name].items()}}
         for name, tracker in named.items()
     }
+    entries = _earlier_entries(out / "scores.json", [sequence.name for sequence in sequences], root) | entries
     scores = {"format": SCORES_FORMAT, "dataset": root.resolve().name, "rule": metrics.RULE, "trackers": entries}
     write_text(out / "scores.json", json.dumps(scores, indent=1, default=str) + "\n")
     write_text(out / "report.html", html_report(scores))
     return scores
+
+
+def _earlier_entries(path: Path, sequence_names: list[str], root: Path) -> dict[str, Any]:
+    """The trackers that an earlier run scored on the same sequences stay in the comparison."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # no file, or not one of ours
+        scores = json.loads(read_text(path))
+        if (scores["format"], scores["dataset"]) == (SCORES_FORMAT, root.resolve().name):
+            return {
+                name: entry for name, entry in scores["trackers"].items() if list(entry["sequences"]) == sequence_names
+            }
+    return {}

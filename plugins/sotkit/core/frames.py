@@ -1,7 +1,6 @@
 """One view of an image, whatever form it came in."""
 
 import os
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -19,14 +18,22 @@ MAX_SIDE = 16384
 def open_image(path: str | os.PathLike[str]) -> Image.Image:
     """Decode an image file and turn it upright."""
     try:
-        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning), open(path, "rb") as file:
+        with open(path, "rb") as file:
             image = Image.open(file)
+            _check_size(image.size)
             image.load()
         ImageOps.exif_transpose(image, in_place=True)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        reason = "not an image file" if isinstance(error, UnidentifiedImageError) else error
-        raise InputError(f"cannot read image {path}: {reason}") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        reason = "not an image file" if isinstance(error, UnidentifiedImageError) else getattr(error, "strerror", None)
+        raise InputError(f"cannot read image {path}: {reason or error}") from error
     return image
+
+
+def _check_size(size: Size) -> None:
+    if min(size) == 0:
+        raise InputError(f"the image is empty ({size[0]}x{size[1]})")
+    if max(size) > MAX_SIDE:
+        raise InputError(f"the image is {size[0]}x{size[1]}; the limit is {MAX_SIDE} pixels a side")
 
 
 class Frame:
@@ -52,10 +59,7 @@ class Frame:
             self._image = _with_channels(self._image)
             self.size = (self._image.shape[1], self._image.shape[0])
             self._unused_bits = _unused_bits(self._image)
-        if min(self.size) == 0:
-            raise InputError(f"the image is empty ({self.size[0]}x{self.size[1]})")
-        if max(self.size) > MAX_SIDE:
-            raise InputError(f"the image is {self.size[0]}x{self.size[1]}; the limit is {MAX_SIDE} pixels a side")
+        _check_size(self.size)
 
     def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
         """RGB pixels of a rectangle inside the frame. The result may be a view: do not write to it."""

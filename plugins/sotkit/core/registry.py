@@ -50,7 +50,7 @@ class Entry:
         elif self.registered:
             self.name, self.folder = str(reference), Path()
             self.definition = Definition.model_validate({"format": 1, "class": outside[self.name].value})
-        elif (path / DEFINITION_FILE).is_file() or (path.suffix in (".yaml", ".yml") and path.is_file()):
+        elif (path / DEFINITION_FILE).is_file() or (path.suffix.lower() in (".yaml", ".yml") and path.is_file()):
             path = (path / DEFINITION_FILE if path.is_dir() else path).resolve()
             label = path.parent.name if path.name == DEFINITION_FILE else path.stem
             self.name, self.definition, self.folder = re.sub(r"[^A-Za-z0-9_-]", "_", label), _read(path), path.parent

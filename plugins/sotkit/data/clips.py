@@ -16,7 +16,8 @@ from sotkit.data.scenes import Subject
 Clip = Iterator[tuple[Frame, Floats | None]]  # a box for each frame, or None while the target is absent
 
 MAX_SKIP = 5
-_SKIP_CHANCE = 0.3
+_SKIP_CHANCE = 0.2
+_VIDEO_WEIGHT = 6.0  # moving stills flatter template matching: their targets never truly change
 _SIZE = (288, 224)
 
 
@@ -24,7 +25,7 @@ def make_clip(sampler: Sampler, length: int, rng: np.random.Generator) -> Clip:
     """At most `length` frames, some of them up to five frames apart. The first always shows the target."""
     skips = rng.integers(MAX_SKIP + 1, size=length - 1) * (rng.random(length - 1) < _SKIP_CHANCE)
     times = np.concatenate([[0], np.cumsum(1 + skips)])
-    draw = sampler.draw(rng)
+    draw = sampler.draw(rng, _VIDEO_WEIGHT)
     if len(draw.scene.frames) > 1:
         return _video_clip(draw, times)
     return _moving_still(draw, sampler.draw(rng).subject, sampler.draw(rng).subject, times, rng)
@@ -71,9 +72,9 @@ def _moving_still(draw: Draw, scenery: Subject, occluder: Subject, times: Floats
     subject, duration = draw.subject, float(times[-1])
     pasted = subject.mask is not None and rng.random() < 0.7
     side, zoom = rng.uniform(28, 60), rng.uniform(1.2, 2.5)
-    # How much place, size, angle, shape, outline and light change differs from clip to clip.
-    travel, growth, turn, stretch, flex, flicker = rng.random(6) ** 2 * (50, 0.3, 0.5, 0.35, 0.1, 1.8)
-    place, form, light = _Wander(rng, (4,), 90), _Wander(rng, (3,), 140), _Wander(rng, (7,), 150)
+    vigour = rng.random() ** 1.5  # some targets stay nearly rigid, others change in every way
+    travel, growth, turn, stretch, flex, flicker = rng.uniform(0.3, 1, 6) * vigour * (60, 0.4, 0.9, 0.5, 0.16, 2)
+    place, form, light = _Wander(rng, (4,), 90), _Wander(rng, (3,), 100), _Wander(rng, (7,), 150)
     shifts = _Wander(rng, (7, 9, 2), 50)
     lens, resolution = camera.Camera.random(rng), rng.uniform(0.25, 1.5)
 

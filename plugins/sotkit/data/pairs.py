@@ -14,12 +14,13 @@ from sotkit.data import camera, compositing
 from sotkit.data.compositing import Pose
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
+from sotkit.features.crops import PADDING
 
 _MAX_FRAME_GAP = 60
 
 
 class Pairs(NamedTuple):
-    """Crops 2i and 2i + 1 show the same object. The first of them always holds it."""
+    """Crops 2i and 2i + 1 show the same object. If it is not `present`, the second box holds something else."""
 
     crops: Pixels
     boxes: NDArray[np.float32]
@@ -31,7 +32,7 @@ class PairSpec:
     size: int  # of the crops
     target_side: float  # the usual mean side of the target in them
     scale_jitter: float = 0.16
-    absent_share: float = 0.14
+    absent_share: float = 0.15
 
 
 def make_pairs(sampler: Sampler, count: int, spec: PairSpec, rng: np.random.Generator) -> Pairs:
@@ -67,27 +68,52 @@ class _PairMaker:
             self.resolution = 1.0
 
     def view(self, index: int, present: bool) -> tuple[Pixels, Floats, bool]:
-        subject, pose, size = self.subjects[index], self._pose(), (self.spec.size, self.spec.size)
-        if self.pasted:
-            picture, outline = self._backdrop(), pose.apply(subject)[1]
-        else:
-            fills_image = 4 * boxes.mean_side(subject.box) > min(subject.frame.size)
-            beyond = self._backdrop() if fills_image and self._chance(0.65) else None
-            picture, outline = compositing.render(subject, pose, size, beyond)
-        box = boxes.enclose(outline)
-        self._add_distractors(picture, subject, box)
-        if present and self.pasted:
-            compositing.paste(picture, subject, pose)
-        elif not present and not self.pasted:
-            self._cover(picture, boxes.from_centre(pose.centre, box[2:] * 1.3 + 4))
-        if self._chance(0.35 if index else 0.08):
-            self._occlude(picture, box)
+        subject, pose = self.subjects[index], self._pose()
+        picture, outline = self._stage(subject, pose, present)
+        if self._chance(0.4 if index else 0.1):
+            self._occlude(picture, boxes.enclose(outline))
         if self._chance(0.15 if self.is_video else 0.5):
             cells = round(1.5 * self.spec.size / self.spec.target_side)
             shifts = self.rng.normal(0, self.rng.uniform(0.02, 0.09) * pose.side, (cells, cells, 2))
             picture, outline = compositing.bend(picture, outline, shifts)
+        picture, box = self._photograph(picture), boxes.enclose(outline)
+        if self._chance(0.15):
+            self._end_frame(picture, box)
+        return picture, boxes.from_centre(boxes.centre(box), np.maximum(box[2:], 2)), present
+
+    def _stage(self, subject: Subject, pose: Pose, present: bool) -> tuple[Pixels, Floats]:
+        """The target among distractors, and its outline. An absent target is left out, replaced, moved or covered."""
+        shown, shown_pose, outline, covered = subject, pose, pose.apply(subject)[1], False
+        if not (present or self.pasted):
+            if self._chance(0.35):
+                shown = self.lookalike or self._other()
+                outline = pose.apply(shown)[1]
+            elif self._chance(0.5):
+                away = self.rng.permutation([self.rng.choice([-1, 1]), self.rng.uniform(-0.5, 0.5)])
+                shown_pose = replace(
+                    pose, centre=self.spec.size / 2 + away * (self.spec.size + np.ptp(outline, axis=0)) / 2
+                )
+            else:
+                covered = True
+        if self.pasted:
+            picture = self._backdrop()
+        else:
+            fills_image = 4 * boxes.mean_side(shown.box) > min(shown.frame.size)
+            beyond = self._backdrop() if fills_image and self._chance(0.65) else None
+            picture = compositing.render(shown, shown_pose, (self.spec.size, self.spec.size), beyond)[0]
         box = boxes.enclose(outline)
-        return self._photograph(picture), boxes.from_centre(boxes.centre(box), np.maximum(box[2:], 2)), present
+        self._add_distractors(picture, subject, box)
+        if present and self.pasted:
+            compositing.paste(picture, subject, pose)
+        if covered:
+            self._cover(picture, boxes.from_centre(pose.centre, box[2:] * 1.3 + 4))
+        return picture, outline
+
+    def _end_frame(self, picture: Pixels, box: Floats) -> None:
+        """Pad one side as the edge of a frame does, near the target or through it."""
+        axis, direction = self.rng.integers(2), self.rng.choice([-1, 1])
+        edge = max(round(boxes.centre(box)[axis] + direction * box[2 + axis] * self.rng.uniform(0.2, 1.5)), 0)
+        picture.swapaxes(0, 1 - axis)[slice(edge, None) if direction > 0 else slice(edge)] = PADDING
 
     def _two_subjects(self, draw: Draw) -> tuple[Subject, Subject]:
         if self.is_video:
@@ -116,9 +142,11 @@ class _PairMaker:
         freedom = 0.5 if self.is_video else 1.0
         turn = 0.08 if self.subjects[0].mask is None else 0.14
         reach = self.spec.size * (0.3 if self._chance(0.6) else 0.1)
+        # Now and then the size is far off, as after an occlusion; the network must be able to correct that.
+        jitter = self.spec.scale_jitter * (2 if self._chance(0.15) else 1)
         return Pose(
             centre=self.spec.size / 2 + rng.uniform(-reach, reach, 2),
-            side=self.spec.target_side * np.exp(np.clip(rng.normal(), -2.5, 2.5) * self.spec.scale_jitter),
+            side=self.spec.target_side * np.exp(np.clip(rng.normal(0, jitter), -0.6, 0.6)),
             angle=self.angle + rng.normal(0, turn * (3.5 if self._chance(0.15) else freedom)),
             stretch=self.stretch * np.exp(rng.normal(0, freedom * (0.25 if self._chance(0.25) else 0.08))),
             shear=rng.normal(0, 0.06 * freedom),
@@ -143,7 +171,7 @@ class _PairMaker:
 
     def _occlude(self, picture: Pixels, box: Floats) -> None:
         direction = self.rng.uniform(0, 2 * np.pi)
-        offset = np.array([np.cos(direction), np.sin(direction)]) * self.rng.uniform(0.35, 0.8)
+        offset = np.array([np.cos(direction), np.sin(direction)]) * self.rng.uniform(0.3, 0.75)
         centre = boxes.centre(box) + offset * box[2:]
         if self.cutouts and self._chance(0.55):
             compositing.paste(picture, self._cutout(), Pose(centre, boxes.mean_side(box) * self.rng.uniform(0.6, 1.2)))

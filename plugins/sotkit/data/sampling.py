@@ -26,12 +26,13 @@ class Sampler:
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
         self._datasets = datasets
-        weights = np.array([d.frame_count**0.5 * (_VIDEO_WEIGHT if d.is_video else 1) for d in datasets])
-        self._chances = weights / weights.sum()
+        self._sizes = np.sqrt([dataset.frame_count for dataset in datasets])
+        self._is_video = [dataset.is_video for dataset in datasets]
 
-    def draw(self, rng: np.random.Generator) -> Draw:
+    def draw(self, rng: np.random.Generator, video_weight: float = _VIDEO_WEIGHT) -> Draw:
+        weights = self._sizes * np.where(self._is_video, video_weight, 1)
         for _ in range(_ATTEMPTS):
-            scenes = self._datasets[rng.choice(len(self._datasets), p=self._chances)].scenes
+            scenes = self._datasets[rng.choice(len(self._datasets), p=weights / weights.sum())].scenes
             position = int(rng.integers(len(scenes)))
             if drawn := draw_from(scenes[position], rng):
                 return drawn._replace(next_scene=scenes[(position + 1) % len(scenes)])

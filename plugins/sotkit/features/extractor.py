@@ -1,13 +1,14 @@
 """The shared feature module: from a frame and windows to the backbone's features."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 
-from sotkit.core.boxes import Floats
+from sotkit.core.boxes import Floats, Size
 from sotkit.core.frames import Frame, Pixels
 from sotkit.features import networks
 from sotkit.features.backbone import Backbone, Features
@@ -20,6 +21,7 @@ class View(NamedTuple):
 
     window: Window
     features: Features
+    is_blank: bool  # all of one colour, so that whatever a network finds in it is made up
 
     def tensor(self, box: Floats) -> Tensor:
         """A box of the frame in this view's coordinates, as a batch of one."""
@@ -39,13 +41,19 @@ class FeatureExtractor:
         # A CPU gains nothing from batching, and each batch size would be compiled anew.
         return Features(*map(torch.cat, zip(*map(self._backbone, batch.split(1)), strict=True)))
 
-    def of_windows(self, frame: Frame, windows: Sequence[Window]) -> Features:
-        return self.of_crops(crop(frame, windows))
-
     def of_window(self, frame: Frame, window: Window) -> View:
         """Computed once per frame, however many trackers ask for the same window."""
         key = (self._backbone.network, self.backend, window.origin.tobytes(), window.zoom, window.size)
         if key not in frame.cache:
-            frame.cache[key] = View(window, self.of_windows(frame, [window]))
+            crops = crop(frame, [window])
+            frame.cache[key] = View(window, self.of_crops(crops), _is_blank(crops[0], window, frame.size))
         view: View = frame.cache[key]
         return view
+
+
+def _is_blank(picture: Pixels, window: Window, frame_size: Size) -> bool:
+    # The frame's outermost pixels blend with the padding.
+    left, top = np.maximum((1 - window.origin) * window.zoom + 1, 0).astype(int)
+    right, bottom = np.maximum((np.subtract(frame_size, 1) - window.origin) * window.zoom - 1, 0).astype(int)
+    inside = picture[top:bottom, left:right]
+    return inside.size == 0 or bool(cv2.meanStdDev(inside)[1].max() < 0.5)

@@ -6,7 +6,7 @@ from torch import Tensor
 
 def cell_centres(cells: int, stride: int, device: torch.device | None = None) -> Tensor:
     """Crop coordinates of the cells along one axis of a feature map."""
-    return torch.arange(cells, device=device) * stride + 0.5
+    return torch.arange(cells, dtype=torch.float32, device=device) * stride + 0.5
 
 
 def scale_boxes(boxes: Tensor, factor: float) -> Tensor:

@@ -26,8 +26,8 @@ class BackboneSettings(Settings, frozen=True):
     backbone: Path = SHIPPED / "backbone.safetensors"
     compiled: bool = True
     precision: Precision = "auto"
-    crop_size: int = Field(192, ge=128, le=384, multiple_of=16)
-    context: float = Field(4.2, ge=2, le=8)  # the side of the search region over the target's mean side
+    crop_size: int = Field(224, ge=128, le=384, multiple_of=16)
+    context: float = Field(4.8, ge=2, le=8)  # the side of the search region over the target's mean side
 
 
 class NetworkSettings(BackboneSettings, frozen=True):
@@ -72,7 +72,7 @@ class NetworkTracker(Tracker):
 
     def warm_up(self) -> None:
         """Compile now, so that harnesses do not time it. Call it at the end of `__init__`."""
-        frame, box = Frame(np.zeros((64, 64, 3), np.uint8)), np.array([24.0, 24.0, 16.0, 16.0])
+        frame, box = Frame(255 * np.eye(64, dtype=np.uint8)), np.array([24.0, 24.0, 16.0, 16.0])
         with self.running():
             self.start(frame, box, np.random.default_rng(0))
             self.locate(frame, box)

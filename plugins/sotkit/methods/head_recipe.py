@@ -14,11 +14,14 @@ from sotkit.methods.base import NetworkSettings, SharedFeatures
 from sotkit.training.optimizers import head_optimizers
 from sotkit.training.recipe import Job, Recipe
 
+_TRAINING_CROP = 176
+
 
 def pair_tensors(pairs: Pairs, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """Boxes, presence, and for each crop the index of the other one of its pair."""
+    """For each crop: its box, whether that holds its partner's target, and the index of that partner."""
     partner = torch.arange(len(pairs.crops), device=device) ^ 1
-    return torch.from_numpy(pairs.boxes).to(device), torch.from_numpy(pairs.present).to(device), partner
+    present = torch.from_numpy(pairs.present).to(device)
+    return torch.from_numpy(pairs.boxes).to(device), present & present[partner], partner
 
 
 class HeadRecipe(Recipe):
@@ -33,7 +36,8 @@ class HeadRecipe(Recipe):
             self.sources = [settings.backbone, settings.weights]
         self.networks = nn.ModuleDict({"weights": self.head}).to(job.device)
         self.optimizers = head_optimizers([self.head], rate=3e-3 if job.scratch else 3e-4)
-        self.spec = PairSpec(settings.crop_size, settings.crop_size / settings.context)
+        # The heads are convolutional: smaller crops with the target at its tracking size teach the same for less.
+        self.spec = PairSpec(min(settings.crop_size, _TRAINING_CROP), settings.crop_size / settings.context)
         self._features = SharedFeatures(settings)
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:

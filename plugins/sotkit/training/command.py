@@ -61,8 +61,9 @@ def train(
         "settings": str(chosen),
     }
     with _processes(settings) as device, limited_threads(settings.threads), torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
+        torch.default_generator.manual_seed(settings.seed)
         recipe = recipe_class(settings, Job(Sampler(datasets), device, steps, batch, scratch, compile))
+        out.mkdir(parents=True, exist_ok=True)
         seconds = loop.run(recipe, steps, settings.seed, out / CHECKPOINT_FILE, identity)
         if loop.process_rank() > 0:
             return

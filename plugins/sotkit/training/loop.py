@@ -1,6 +1,5 @@
 """The one training loop: progress, checkpoints, resuming, and several processes under torchrun."""
 
-import pickle
 import time
 from pathlib import Path
 from typing import Any
@@ -88,7 +87,7 @@ def _resume(recipe: Recipe, path: Path, identity: dict[str, Any]) -> tuple[int, 
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
         version, found = content["format"], content["identity"]
-    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError, LookupError, TypeError) as error:
+    except Exception as error:  # unpickling damaged bytes can raise nearly anything
         raise InputError(f"checkpoint {path} is damaged; delete it to start again") from error
     if version != CHECKPOINT_FORMAT:
         raise InputError(f"checkpoint {path} has format {version}; this release reads format {CHECKPOINT_FORMAT}")

@@ -23,14 +23,18 @@ _CYCLE = (_SMALL, _MEDIUM, _SMALL, _MEDIUM, _SMALL, _MEDIUM, _SMALL, _LARGE)
 
 
 def imagenet_weights() -> dict[str, Tensor]:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
     print(f"Loading {HUB_MODEL} (22 MB): from huggingface.co unless it is cached.", file=sys.stderr)
-    return load_file(hf_hub_download(HUB_MODEL, "model.safetensors", revision="main"))
+    users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        return load_file(hf_hub_download(HUB_MODEL, "model.safetensors", token=False))
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = users_choice
 
 
 class BackboneRecipe(Recipe):
-    default_steps = 36000
+    default_steps = 20000
     default_batch = 12
     pretraining = (f"ImageNet-1k (through {HUB_MODEL})",)
 

@@ -9,6 +9,7 @@ from sotkit.core.boxes import Floats
 DISCOUNT = 0.2
 # Q - V is never positive, so without a margin every option would learn to terminate always.
 TERMINATION_MARGIN = 0.004
+_TEMPERATURE = 0.004  # of an entropy bonus, which keeps the termination probability from saturating early
 _SUCCESS = 0.5
 _WEIGHTS = (1.0, 3.0, 2.0)  # when neither, one or both of the two experts succeed
 
@@ -27,7 +28,9 @@ def losses(
     termination = next_terminations[rows, options]
     staying, best = next_values[rows, options].detach(), next_values.amax(1).detach()
     arrival = (1 - termination.detach()) * staying + termination.detach() * best
+    chance = termination.clamp(1e-6, 1 - 1e-6)
+    entropy = torch.special.entr(chance) + torch.special.entr(1 - chance)
     return {
         "switch": ((rewards + DISCOUNT * arrival - values[rows, options]) ** 2).mean(),
-        "termination": (termination * (staying - best + TERMINATION_MARGIN)).mean(),
+        "termination": (termination * (staying - best + TERMINATION_MARGIN) - _TEMPERATURE * entropy).mean(),
     }

@@ -31,12 +31,9 @@ class SiamFCRecipe(HeadRecipe):
         kernels = pyramid(embedding[partner], boxes[partner], boxes[:, 2:], boxes.new_tensor(np.exp(errors)))
         logits = self.head.logits(cross_correlate(kernels, embedding))
 
-        usable = present[partner].float()
         nearness = centre_labels(boxes, logits.shape[2], FINE_STRIDE, spread=0.1) * present[:, None, None]
         at_target = (logits * nearness[:, None]).sum((2, 3)) / nearness.sum((1, 2)).clamp(min=1e-6)[:, None]
         return {
-            "centre": weighted_mean(
-                0.3 * focal_loss(logits[:, 0], nearness) + ranking_loss(logits[:, 0], nearness), usable
-            ),
-            "scale": weighted_mean(-torch.log_softmax(4 * at_target, dim=1)[:, 0], usable * present),
+            "centre": (0.3 * focal_loss(logits[:, 0], nearness) + ranking_loss(logits[:, 0], nearness)).mean(),
+            "scale": weighted_mean(-torch.log_softmax(4 * at_target, dim=1)[:, 0], present.float()),
         }

@@ -24,7 +24,7 @@ class SiamFCSettings(NetworkSettings, frozen=True):
     scale_step: float = Field(1.1, gt=1, le=2)
     scale_rate: float = Field(0.5, ge=0, le=1)
     aspect_rate: float = Field(0.2, ge=0, le=1)
-    lost_below: float = Field(0.02, ge=0, le=1)
+    lost_below: float = Field(0.1, ge=0, le=1)
 
 
 class SiamFC(NetworkTracker):
@@ -46,6 +46,8 @@ class SiamFC(NetworkTracker):
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings, view = self.settings, self.features.view(frame, box)
+        if view.is_blank:
+            return Estimate(box, 0.0, lost=True)
         kernels = pyramid(self._template, self._template_box, view.tensor(box)[:, 2:], self._factors)
         cosines = cross_correlate(kernels, self.head(*view.features)[0])[0]
         responses, scores = cosines.cpu().numpy(), self.head.network.logits(cosines.amax(0)).sigmoid().cpu().numpy()

@@ -1,0 +1,153 @@
+import importlib.util
+import os
+import shutil
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import sotkit
+from sotkit_harness.cli import main
+from sotkit_harness.traffic import traffic_clip, write_sequence
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    os.environ.update(SOTKIT_CACHE=str(tmp_path_factory.mktemp("cache")), MPLBACKEND="Agg", HF_HUB_OFFLINE="1")
+
+
+@pytest.fixture(scope="session")
+def clip():
+    """40 RGB frames of generated traffic, and the target's true boxes."""
+    frames, boxes = zip(*traffic_clip(40, (480, 270)), strict=True)
+    return list(frames), np.array(boxes)
+
+
+@pytest.fixture(scope="session")
+def benchmark_root(tmp_path_factory, clip):
+    """Two sequences in the OTB layout, named as got10k expects. The second has frames without a target."""
+    root, (frames, boxes) = tmp_path_factory.mktemp("benchmark"), clip
+    write_sequence(root / "Car1", zip(frames[:20], boxes[:20], strict=True))
+    gappy = boxes[::-2].copy()
+    gappy[5:7] = np.nan
+    write_sequence(root / "Car2", zip(frames[::-2], gappy, strict=True))
+    return root
+
+
+def shared_script(name):
+    if not (path := SHARED_DATA / f"{name}.py").exists():
+        pytest.skip("the dev set and its scorer are not beside this checkout")
+    spec = importlib.util.spec_from_file_location(name, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="session")
+def reference_scorer():
+    return shared_script("score")
+
+
+@pytest.fixture(scope="session")
+def dev_root(tmp_path_factory):
+    """Two short real sequences."""
+    unpack, root = shared_script("unpack"), tmp_path_factory.mktemp("dev")
+    for name in ("Deer", "Man"):
+        unpack.write_frames(SHARED_DATA / "dev" / "otb" / f"{name}.mp4", root / name / "img", "%04d.jpg", first=1)
+        shutil.copyfile(SHARED_DATA / "dev" / "otb" / f"{name}.txt", root / name / "groundtruth_rect.txt")
+    return root
+
+
+@pytest.fixture(params=sotkit.list_trackers())
+def name(request):
+    return request.param
+
+
+@pytest.fixture
+def tracker(name):
+    """Each registered tracker. Tests share it, as harnesses do."""
+    return _cached_tracker(name)
+
+
+_cached_tracker = cache(sotkit.create)
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command that must succeed, and gives its standard output."""
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        captured = capfd.readouterr()
+        assert status == 0, captured.err
+        return captured.out
+
+    return run
+
+
+@pytest.fixture
+def cli_error(capfd):
+    """Runs a command that must fail with one line, and gives that line."""
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        lines = capfd.readouterr().err.splitlines()
+        assert status != 0
+        assert len(lines) == 1, lines
+        return lines[0]
+
+    return run
+
+
+@pytest.fixture
+def outside_tracker(tmp_path, monkeypatch):
+    """Installs a package with a tracker that never moves."""
+    site = tmp_path / "site"
+    (info := site / "still-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: still\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[sotkit.trackers]\nstill = still_tracker:Still\n")
+    (site / "still_tracker.py").write_text("""
+import os, time, sotkit
+
+class Still(sotkit.Tracker):
+    def start(self, frame, box, rng):
+        pass
+
+    def locate(self, frame, box):
+        return sotkit.Estimate(box, 0.5)
+
+class SlowAndNoisy(Still):
+    def __init__(self, settings):
+        super().__init__(settings)
+        time.sleep(float(os.environ.get("LOAD_SECONDS", 0)))
+
+    def accept(self, frame, estimate):
+        os.write(2, b"50%")
+""")
+    monkeypatch.syspath_prepend(site)
+    return "still"
+
+
+@pytest.fixture(scope="session")
+def stills_root(tmp_path_factory):
+    """An image + mask data set of textured ellipses."""
+    root, rng = tmp_path_factory.mktemp("stills"), np.random.default_rng(0)
+    for folder in ("images", "masks"):
+        (root / folder).mkdir()
+    for index in range(8):
+        ground, texture = (cv2.resize(rng.integers(0, 256, (n, n, 3), np.uint8), (160, 160)) for n in (4, 14))
+        mask = cv2.ellipse(np.zeros((160, 160), np.uint8), ((80, 80), rng.integers(35, 80, 2).tolist(), 20), 255, -1)
+        cv2.imwrite(str(root / "images" / f"{index}.jpg"), cv2.copyTo(texture, mask, ground))
+        cv2.imwrite(str(root / "masks" / f"{index}.png"), mask)
+    return root

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+import torch
+
+import sotkit
+from sotkit.core.boxes import overlap
+from sotkit.methods.dtnet import baselines, option_critic
+
+
+@pytest.mark.parametrize(
+    ("overlaps", "option", "expected"),
+    [([0.8, 0.2], 0, 3 * 0.6), ([0.8, 0.2], 1, 3 * -0.6), ([0.8, 0.7], 0, 2 * 0.1), ([0.1, 0.3, 0.4], 1, -0.1)],
+)
+def test_the_reward_is_the_weighted_lead_over_the_best_other_expert(overlaps, option, expected):
+    assert option_critic.reward(np.array(overlaps), option) == pytest.approx(expected)
+
+
+def test_the_critic_aims_at_the_value_upon_arrival():
+    losses = option_critic.losses(
+        torch.tensor([[0.5, 9.0]]),
+        torch.tensor([0]),
+        torch.tensor([0.3]),
+        torch.tensor([[1.0, 2.0]]),
+        torch.tensor([[0.25, 0.9]]),
+    )
+    assert losses["switch"] == pytest.approx((0.3 + 0.2 * (0.75 * 1 + 0.25 * 2) - 0.5) ** 2)
+
+
+@pytest.mark.parametrize(("option", "should_rise"), [(0, True), (1, False)])
+def test_a_worse_option_learns_to_terminate_and_the_best_to_stay(option, should_rise):
+    values, terminations = torch.tensor([[0.0, 0.2]]), torch.full((1, 2), 0.5, requires_grad=True)
+    option_critic.losses(values, torch.tensor([option]), torch.zeros(1), values, terminations)["termination"].backward()
+    assert terminations.grad[0, option] != 0
+    assert (terminations.grad[0, option] < 0) == should_rise
+
+
+def test_one_expert_runs_per_frame_and_changes_only_on_termination(clip, monkeypatch):
+    frames, truth = clip
+    tracker, ran = sotkit.create("dtnet-fct-siamfc"), []
+    for index, expert in enumerate(tracker.experts):
+        monkeypatch.setattr(expert, "locate", lambda *a, i=index, locate=expert.locate: ran.append(i) or locate(*a))
+    # The best option and the termination probability, at init and then on each frame.
+    script = iter([(0, 0.0), (1, 0.1), (1, 0.9), (0, 0.1), (1, 0.9), (0, 0.9)])
+
+    def decide(state):
+        best, termination = next(script)
+        return torch.eye(2)[best][None], torch.full((1, 2), termination)
+
+    monkeypatch.setattr(tracker, "head", decide)
+    tracker.track(frames[:6], truth[0])
+    assert ran == [0, 1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(("option", "expert"), enumerate(["fct", "siamfc"]))
+def test_pinned_to_an_expert_it_is_that_expert(clip, option, expert):
+    frames, truth = clip
+    pinned = baselines.RuleSwitched(sotkit.create("dtnet-fct-siamfc").settings, baselines.pinned(option))
+    np.testing.assert_array_equal(pinned.track(frames, truth[0])[0], sotkit.create(expert).track(frames, truth[0])[0])
+
+
+def test_an_idle_expert_takes_over_from_the_current_box(clip):
+    frames, truth = clip
+    tracker = baselines.RuleSwitched(
+        sotkit.create("dtnet-fct-siamfc").settings, lambda ask, number, rng: number // 14 % 2
+    )
+    assert overlap(tracker.track(frames, truth[0])[0], truth).min() > 0.55
+
+
+def test_ablate_compares_the_switch_with_every_rule(cli, benchmark_root):
+    rows = {
+        cells[1].strip(): cells for line in cli("ablate", benchmark_root).splitlines()[2:] if (cells := line.split("|"))
+    }
+    assert [name.split(",")[0] for name in rows] == [
+        "learned switch",
+        "pinned to fct",
+        "pinned to siamfc",
+        "random",
+        "confidence rule",
+        "per-frame oracle",
+    ]
+    assert rows["pinned to siamfc"][5].strip() == "0% / 100%"
+    assert float(rows["per-frame oracle"][3]) >= float(rows["random"][3])

@@ -1,0 +1,166 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import sotkit
+from sotkit.core import weights
+from sotkit.core.boxes import overlap
+from sotkit.features.backbone import Backbone
+from sotkit.training import loop
+from sotkit.training.replay import Replay
+
+
+def assert_same_weights(a, b):
+    torch.testing.assert_close(
+        load_file(a / "weights.safetensors"), load_file(b / "weights.safetensors"), atol=0, rtol=0
+    )
+
+
+def differs(path, shipped):
+    trained, original = load_file(path), load_file(weights.SHIPPED / f"{shipped}.safetensors")
+    return any(not torch.equal(trained[key], original[key]) for key in trained if key.endswith("weight"))
+
+
+@pytest.mark.parametrize("method", ["fct", "siamfc", "dtnet-fct-siamfc"])
+def test_fine_tuning_gives_a_folder_that_tracks_from_anywhere(cli, method, stills_root, benchmark_root, clip, tmp_path):
+    cli("train", method, "--data", stills_root, benchmark_root, "--out", tmp_path / "run", "--steps", 3, "--batch", 2)
+    moved = shutil.move(tmp_path / "run", tmp_path / "moved")
+    assert differs(moved / "weights.safetensors", method)
+    record = weights.verify(moved / "weights.safetensors")
+    assert f"{stills_root.name} (image + mask, 8 images)" in record.trained_on
+    assert set(weights.verify(weights.SHIPPED / f"{method}.safetensors").trained_on) < set(record.trained_on)
+    assert str(stills_root) not in record.command
+    assert overlap(sotkit.create(moved).track(clip[0][:10], clip[1][0])[0], clip[1][:10]).mean() > 0.6
+
+
+def test_a_head_learns_to_track_from_scratch(cli, stills_root, clip, tmp_path):
+    scores = []
+    for steps in (1, 80):
+        out = tmp_path / str(steps)
+        cli(
+            "train",
+            "fct",
+            "--scratch",
+            "--data",
+            stills_root,
+            "--out",
+            out,
+            "--steps",
+            steps,
+            "--batch",
+            4,
+            "--set",
+            "crop_size=128",
+        )
+        tracker = sotkit.create(out, online_weight=0)
+        scores.append(overlap(tracker.track(clip[0], clip[1][0])[0], clip[1]).mean())
+    assert scores[1] > max(scores[0], 0.45)
+
+
+@pytest.mark.parametrize("method", ["siamfc", "dtnet-fct-siamfc"])
+def test_a_killed_run_resumes_to_the_same_weights(cli, method, stills_root, tmp_path):
+    command = ["train", method, "--scratch", "--data", str(stills_root), "--steps", "6", "--batch", "2", "--out"]
+    killed_at_step_3 = """
+import os, sys
+from sotkit.training import loop
+from sotkit_harness.cli import main
+
+loop.CHECKPOINT_SECONDS, factor = 0, loop.rate_factor
+loop.rate_factor = lambda step, steps: os._exit(9) if step == 3 else factor(step, steps)
+main(sys.argv[1:])
+"""
+    assert subprocess.run([sys.executable, "-c", killed_at_step_3, *command, tmp_path / "killed"]).returncode == 9
+    assert torch.load(tmp_path / "killed" / "checkpoint.pt")["step"] == 3
+    cli(*command, tmp_path / "killed")
+    cli(*command, tmp_path / "whole")
+    assert_same_weights(tmp_path / "killed", tmp_path / "whole")
+
+
+def test_another_run_or_a_damaged_checkpoint_is_refused(cli, cli_error, stills_root, tmp_path):
+    command = ["train", "siamfc", "--data", stills_root, "--steps", 1, "--out", tmp_path]
+    cli(*command, "--batch", 1)
+    before = (tmp_path / "weights.safetensors").read_bytes()
+    assert "a run with other batch" in cli_error(*command, "--batch", 2)
+    (tmp_path / "checkpoint.pt").write_bytes(b"junk")
+    assert "damaged" in cli_error(*command, "--batch", 1)
+    (tmp_path / "checkpoint.pt").unlink()
+    assert "already holds a tracker" in cli_error(*command, "--batch", 1)
+    assert (tmp_path / "weights.safetensors").read_bytes() == before
+
+
+def test_a_checkpoint_cannot_run_code(cli_error, stills_root, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    torch.save({"format": loop.CHECKPOINT_FORMAT, "identity": Trap()}, tmp_path / "checkpoint.pt")
+    assert "damaged" in cli_error("train", "siamfc", "--data", stills_root, "--out", tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_dtnet_takes_any_three_registered_trackers(cli, outside_tracker, stills_root, clip, tmp_path):
+    out, experts = tmp_path / "triple", f"experts={outside_tracker},siamfc,fct"
+    cli("train", "dtnet", "--scratch", "--set", experts, "--data", stills_root, "--out", out, "--steps", 80)
+    tracker = sotkit.create(out)
+    assert len(tracker.experts) == 3
+    # It has learned not to trust the expert that never moves.
+    assert overlap(tracker.track(clip[0], clip[1][0])[0], clip[1]).mean() > 0.6
+
+
+@pytest.mark.parametrize("joint", [False, True])
+def test_experts_change_only_in_joint_training(cli, joint, stills_root, tmp_path):
+    cli("train", "dtnet-fct-siamfc", "--set", f"joint={joint}", "--data", stills_root, "--out", tmp_path, "--steps", 2)
+    experts = sotkit.create(tmp_path).experts
+    assert [differs(e.settings.weights, name) for e, name in zip(experts, ["fct", "siamfc"], strict=True)] == [
+        joint
+    ] * 2
+
+
+def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, stills_root, tmp_path, monkeypatch):
+    # The shipped backbone stands in for the ImageNet one, which would be a download.
+    shipped = load_file(weights.SHIPPED / "backbone.safetensors")
+    monkeypatch.setattr("sotkit.methods.backbone.recipe.imagenet_weights", lambda: shipped)
+    monkeypatch.setattr(Backbone, "load_timm", Backbone.load_state_dict)
+    options = ["--data", stills_root, "--batch", 1, "--out"]
+    cli("train", "backbone", "--steps", 8, *options, tmp_path / "base")
+    backbone = tmp_path / "base" / "backbone.safetensors"
+    assert differs(backbone, "backbone")
+    cli("train", "siamfc", "--steps", 1, "--scratch", "--set", f"backbone={backbone}", *options, tmp_path / "head")
+    assert sotkit.create(tmp_path / "head").fingerprint()["backbone"] == weights.verify(backbone).sha256
+
+
+def test_two_processes_train_together(cli, stills_root, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    command = [
+        "train",
+        "siamfc",
+        "--data",
+        str(stills_root),
+        "--steps",
+        "2",
+        "--batch",
+        "2",
+        "--device",
+        "cpu",
+        "--out",
+    ]
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
+    subprocess.run([*launcher, "-m", "sotkit_harness", *command, tmp_path / "two"], check=True)
+    cli(*command, tmp_path / "one")
+    assert weights.verify(tmp_path / "two" / "weights.safetensors").command.startswith("torchrun --nproc-per-node 2")
+    one, two = (load_file(tmp_path / run / "weights.safetensors")["from_fine.0.weight"] for run in ("one", "two"))
+    assert not torch.equal(one, two)
+
+
+def test_replay_keeps_the_latest_transitions():
+    replay = Replay(3)
+    for value in range(5):
+        replay.add(torch.tensor(value), torch.tensor([value, -value]))
+    numbers, pairs = replay.sample(50, np.random.default_rng(0))
+    assert set(numbers.tolist()) == {2, 3, 4}
+    assert torch.equal(pairs[:, 0], numbers)
