@@ -59,7 +59,7 @@ def test_cross_correlation_is_a_convolution():
 def test_the_online_filter_solves_the_problem_that_training_does_and_keeps_learning():
     first, later = F.normalize(torch.randn(2, 1, 16, 8, 8, generator=torch.Generator().manual_seed(0)), dim=2)
     box = torch.tensor([[28.0, 44, 40, 40]])
-    online, rows = ridge.OnlineFilter(first, box, rate=0.5, first_share=0.3), ridge.patches(first)
+    online, rows = ridge.OnlineFilter(first, box, rate=0.5, first_share=0.3, regularisation=0.15), ridge.patches(first)
     trained = rows @ ridge.fit(rows, ridge.labels(box, 8))
     torch.testing.assert_close(online.respond(first), trained.view(8, 8), atol=1e-4, rtol=0)
     before = online.respond(later)[4, 3]

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from sotkit.features.backbone import COARSE_STRIDE
 from sotkit.training.losses import centre_labels
 
-REGULARISATION = 0.15
+_ONE_SAMPLE_REGULARISATION = 0.15
 _LABEL_SPREAD = 0.25
 
 
@@ -32,15 +32,17 @@ def weighted_problem(rows: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
 def fit(rows: Tensor, wanted: Tensor) -> Tensor:
     """One filter per sample, in closed form, so that training can shape the features for it."""
     rows, wanted = weighted_problem(rows, wanted)
-    gram = rows @ rows.transpose(1, 2) + REGULARISATION * torch.eye(rows.shape[1], device=rows.device)
+    gram = rows @ rows.transpose(1, 2) + _ONE_SAMPLE_REGULARISATION * torch.eye(rows.shape[1], device=rows.device)
     return rows.transpose(1, 2) @ torch.linalg.solve(gram, wanted[..., None])
 
 
 class OnlineFilter:
     """Keeps the normal equations of the first frame and a running mean of later ones: its cost never grows."""
 
-    def __init__(self, embeddings: Tensor, boxes: Tensor, rate: float, first_share: float) -> None:
-        self._rate, self._first_share = rate, first_share
+    def __init__(
+        self, embeddings: Tensor, boxes: Tensor, rate: float, first_share: float, regularisation: float
+    ) -> None:
+        self._rate, self._first_share, self._regularisation = rate, first_share, regularisation
         self._first = self._equations(embeddings, boxes)
         self._recent = self._first.clone()
         self._solve()
@@ -62,6 +64,6 @@ class OnlineFilter:
 
     def _solve(self) -> None:
         equations = self._recent.lerp(self._first, self._first_share)
-        equations.diagonal().add_(REGULARISATION)
+        equations.diagonal().add_(self._regularisation)
         factor = torch.linalg.cholesky_ex(equations[:, :-1]).L
         self._filter = torch.cholesky_solve(equations[:, -1:], factor)

@@ -27,7 +27,7 @@ _GIVE_UP_AFTER = 4  # frames on which no expert touches the target
 
 
 class DTNetRecipe(Recipe):
-    default_steps = 6000
+    default_steps = 4400
     default_batch = 512
 
     def __init__(self, settings: DTNetSettings, job: Job) -> None:

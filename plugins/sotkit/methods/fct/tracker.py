@@ -29,13 +29,14 @@ _TRUSTED_SIZE_RATE = 0.05  # a lost target is sought at its long-run size, not a
 
 
 class FCTSettings(NetworkSettings, frozen=True):
-    online_weight: float = Field(0.5, ge=0, le=1)  # the per-sequence layer's share of the score map
+    online_weight: float = Field(0.7, ge=0, le=1)  # the per-sequence layer's share of the score map
     motion_prior: float = Field(0.6, ge=0, le=1)
     size_penalty: float = Field(0.3, ge=0)
     size_rate: float = Field(0.6, ge=0, le=1)
     update_interval: int = Field(3, ge=1)  # frames between online updates
     update_above: float = Field(0.62, ge=0, le=1)
     filter_rate: float = Field(0.04, ge=0, le=1)
+    regularisation: float = Field(0.04, ge=1e-3)
     template_rate: float = Field(0.1, ge=0, le=1)
     first_share: float = Field(0.3, ge=0, le=1)  # of the first frame in the per-sequence layer
     first_template_share: float = Field(0.6, ge=0, le=1)
@@ -147,7 +148,10 @@ class FCT(NetworkTracker):
             targets.append(boxes.enclose(outline))
         embeddings = self.head.network.embed(*self.features.of_crops(np.stack(crops)))
         target_boxes = torch.tensor(np.array(targets), dtype=torch.float32, device=embeddings.device)
-        return OnlineFilter(embeddings, target_boxes, self.settings.filter_rate, self.settings.first_share)
+        settings = self.settings
+        return OnlineFilter(
+            embeddings, target_boxes, settings.filter_rate, settings.first_share, settings.regularisation
+        )
 
 
 def _to_fine_cells(coarse: Map) -> Map:

@@ -15,7 +15,7 @@ from sotkit.training.recipe import Job
 class SiamFCRecipe(HeadRecipe):
     head_class = SiamFCHead
     head: SiamFCHead
-    default_steps = 2000
+    default_steps = 2800
 
     def __init__(self, settings: NetworkSettings, job: Job) -> None:
         super().__init__(settings, job)
