@@ -11,13 +11,14 @@ from pathlib import Path
 
 from sotkit.core.weights import SHIPPED, Manifest
 
-PROCESSES = 2  # each takes a full batch, so their number is part of the recipe
-BACKBONE = ("--set", "backbone=backbone/backbone.safetensors", "--scratch")
-# Per stage: the recipe, its options, and the shipped name of each file that it makes.
+# Each process takes a full batch, so their number is part of a recipe.
+TWO_PROCESSES = ("-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1")
+NEW_HEAD = ("--set", "backbone=backbone/backbone.safetensors", "--scratch")
+# Per stage: the recipe, its launcher, its options, and the shipped name of each file that it makes.
 STAGES = (
-    ("backbone", ("--compile",), {"backbone": "backbone", "weights": "fct"}),
-    ("siamfc", BACKBONE, {"weights": "siamfc"}),
-    ("dtnet-fct-siamfc", (*BACKBONE, "--set", "experts=./backbone,./siamfc"), {"weights": "dtnet-fct-siamfc"}),
+    ("backbone", TWO_PROCESSES, ("--compile",), {"backbone": "backbone", "weights": "fct"}),
+    ("siamfc", TWO_PROCESSES, NEW_HEAD, {"weights": "siamfc"}),
+    ("dtnet-fct-siamfc", (), (*NEW_HEAD, "--set", "experts=./backbone,./siamfc"), {"weights": "dtnet-fct-siamfc"}),
 )
 
 
@@ -28,17 +29,14 @@ def main() -> None:
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
 
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", str(PROCESSES)]
-    launcher += ["--master-addr", "127.0.0.1", "-m", "sotkit_harness"]
-    for name, options, _ in STAGES:
+    data = [str(path.resolve()) for path in args.data]
+    for name, launcher, options, _ in STAGES:
         if not (args.work / name / "tracker.yaml").exists():
-            data = [str(path.resolve()) for path in args.data]
-            subprocess.run(
-                [*launcher, "train", name, "--out", name, *options, "--data", *data], cwd=args.work, check=True
-            )
+            command = [sys.executable, *launcher, "-m", "sotkit_harness", "train", name, "--out", name, *options]
+            subprocess.run([*command, "--data", *data], cwd=args.work, check=True)
 
     manifest = Manifest()
-    for name, _, files in STAGES:
+    for name, _, _, files in STAGES:
         for made, shipped in files.items():
             shutil.copyfile(args.work / name / f"{made}.safetensors", SHIPPED / f"{shipped}.safetensors")
             manifest.files[f"{shipped}.safetensors"] = Manifest.read(args.work / name).files[f"{made}.safetensors"]

@@ -36,7 +36,7 @@ def test_a_worse_option_learns_to_terminate_and_the_best_to_stay(option, should_
 
 def test_one_expert_runs_per_frame_and_changes_only_on_termination(clip, monkeypatch):
     frames, truth = clip
-    tracker, ran = sotkit.create("dtnet-fct-siamfc"), []
+    tracker, ran = sotkit.create("dtnet-fct-siamfc", doubt_below=0), []
     for index, expert in enumerate(tracker.experts):
         monkeypatch.setattr(expert, "locate", lambda *a, i=index, locate=expert.locate: ran.append(i) or locate(*a))
     # The best option and the termination probability, at init and then on each frame.
@@ -49,6 +49,17 @@ def test_one_expert_runs_per_frame_and_changes_only_on_termination(clip, monkeyp
     monkeypatch.setattr(tracker, "head", decide)
     tracker.track(frames[:6], truth[0])
     assert ran == [0, 1, 1, 1, 0]
+
+
+def test_after_a_doubtful_frame_the_expert_that_can_relocate_runs(clip, monkeypatch):
+    frames, truth = clip
+    tracker, options = sotkit.create("dtnet-fct-siamfc"), []
+    monkeypatch.setattr(tracker, "head", lambda state: (torch.tensor([[0.0, 1.0]]), torch.ones(1, 2)))
+    tracker.init(frames[0], truth[0])
+    for frame in (frames[1], np.zeros_like(frames[0]), frames[2]):
+        tracker.update(frame)
+        options.append(tracker.option)
+    assert options == [1, 1, 0]
 
 
 @pytest.mark.parametrize(("option", "expert"), enumerate(["fct", "siamfc"]))

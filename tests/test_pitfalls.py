@@ -45,8 +45,8 @@ def test_a_wild_network_output_leaves_a_finite_box_and_the_next_frame_works(clip
     assert overlap([tracker.update(frames[1]) for _ in range(5)][-1], truth[1]) > 0.5
 
 
-def test_the_score_falls_while_the_target_is_erased(tracker, clip):
-    shown, box = clip[0][0], clip[1][0]
+def test_the_score_falls_while_a_target_without_look_alikes_is_erased(tracker, clip):
+    shown, box = clip[0][0][:160, :250], clip[1][0]  # the other cars lie outside this part
     mask = cv2.rectangle(
         np.zeros(shown.shape[:2], np.uint8), np.rint(box + np.array([-3, -3, 6, 6])).astype(int).tolist(), 255, -1
     )

@@ -45,6 +45,7 @@ class Tracker(ABC):
     """
 
     settings_class: ClassVar[type[Settings]] = Settings
+    can_relocate: ClassVar[bool] = False  # whether it searches beyond the last place when in doubt
     is_deterministic = True  # `init` reseeds, so got10k need not repeat a run
 
     def __init__(self, settings: Settings) -> None:

@@ -17,7 +17,7 @@ Clip = Iterator[tuple[Frame, Floats | None]]  # a box for each frame, or None wh
 
 MAX_SKIP = 5
 _SKIP_CHANCE = 0.2
-_VIDEO_WEIGHT = 6.0  # moving stills flatter template matching: their targets never truly change
+_VIDEO_WEIGHT = 2.0  # moving stills flatter template matching: their targets never truly change
 _SIZE = (288, 224)
 
 

@@ -66,6 +66,10 @@ class History:
             self.first_box, self.first_look, box, look, scores, mean_scores, idle_frames, np.array(observations)
         )
 
+    @property
+    def last_score(self) -> float:
+        return float(self.scores[self.idle_frames.argmin()])
+
     def state(self) -> Tensor:
         parts = [self.observations, self.scores, self.mean_scores, self.idle_frames == 0, np.exp(-self.idle_frames / 5)]
         return torch.from_numpy(np.concatenate(parts).clip(-3, 3).astype(np.float32))

@@ -16,7 +16,7 @@ from sotkit.methods.dtnet import option_critic
 from sotkit.methods.dtnet.history import History
 from sotkit.methods.dtnet.joint import JointTraining
 from sotkit.methods.dtnet.network import DecisionModule, lineup_code
-from sotkit.methods.dtnet.tracker import DTNetSettings, start_experts
+from sotkit.methods.dtnet.tracker import DTNetSettings, forced_option, start_experts
 from sotkit.training.recipe import Job, Part, Recipe
 from sotkit.training.replay import Replay
 
@@ -27,7 +27,7 @@ _GIVE_UP_AFTER = 4  # frames on which no expert touches the target
 
 
 class DTNetRecipe(Recipe):
-    default_steps = 4400
+    default_steps = 2800
     default_batch = 512
 
     def __init__(self, settings: DTNetSettings, job: Job) -> None:
@@ -82,14 +82,16 @@ class DTNetRecipe(Recipe):
         for frame, truth in clip:
             state = history.state()
             values, terminations = self._decide(state[None].to(self._job.device))
-            if option is None or rng.random() < max(float(terminations[0, option]), epsilon):
+            if (forced := forced_option(self._experts, history, self._settings.doubt_below)) is not None:
+                option = forced
+            elif option is None or rng.random() < max(float(terminations[0, option]), epsilon):
                 option = int(rng.integers(len(self._experts)) if rng.random() < epsilon else values.argmax())
             estimates = [expert.propose(frame, box) for expert in self._experts]
             view = self._features.view(frame, box)
             outcomes = [history.after(view, index, estimate) for index, estimate in enumerate(estimates)]
             if truth is not None:
                 overlaps = boxes.overlap(np.array([estimate.box for estimate in estimates]), truth)
-                for index, outcome in enumerate(outcomes):
+                for index, outcome in enumerate(outcomes if forced is None else []):
                     reward = torch.tensor(option_critic.reward(overlaps, index))
                     self._replay.add(state, torch.tensor(index), reward, outcome.state())
                 if self._joint:

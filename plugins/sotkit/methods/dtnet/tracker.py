@@ -19,6 +19,7 @@ from sotkit.methods.dtnet.network import DecisionModule
 
 class DTNetSettings(NetworkSettings, frozen=True):
     experts: tuple[str, ...] = Field(min_length=2)  # tracker names, definition files or training folders
+    doubt_below: float = Field(0.65, ge=0, le=1)  # see `forced_option`
     joint: bool = False  # while training, also update the experts that were not chosen
 
     @field_validator("experts", mode="before")
@@ -47,6 +48,16 @@ def start_experts(experts: list[Tracker], frame: Frame, box: Floats, seed: int) 
         expert.start(frame, box.copy(), np.random.default_rng(seed))
 
 
+def forced_option(experts: list[Tracker], history: History, doubt_below: float) -> int | None:
+    """The options' initiation sets: after a doubtful answer, only the first expert that can relocate may run.
+
+    The reward looks barely beyond one frame, so it cannot teach that a search pays off later.
+    """
+    if history.last_score >= doubt_below:
+        return None
+    return next((index for index, expert in enumerate(experts) if expert.can_relocate), None)
+
+
 class DTNet(NetworkTracker):
     settings_class = DTNetSettings
     settings: DTNetSettings
@@ -67,9 +78,12 @@ class DTNet(NetworkTracker):
         self.option = int(self.head(self._history.state()[None].to(self.backend.device))[0].argmax())
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
-        values, terminations = self.head(self._history.state()[None].to(self.backend.device))
-        if terminations[0, self.option] > 0.5:
-            self.option = int(values.argmax())
+        if (forced := forced_option(self.experts, self._history, self.settings.doubt_below)) is not None:
+            self.option = forced
+        else:
+            values, terminations = self.head(self._history.state()[None].to(self.backend.device))
+            if terminations[0, self.option] > 0.5:
+                self.option = int(values.argmax())
         estimate = self.experts[self.option].propose(frame, box)
         self._history = self._history.after(self.features.view(frame, box), self.option, estimate)
         return estimate

@@ -53,6 +53,7 @@ class _Evidence(NamedTuple):
 
 class FCT(NetworkTracker):
     settings_class = FCTSettings
+    can_relocate = True
     settings: FCTSettings
     head: Runner[FCTHead]
 
