@@ -91,9 +91,10 @@ class DTNetRecipe(Recipe):
             outcomes = [history.after(view, index, estimate) for index, estimate in enumerate(estimates)]
             if truth is not None:
                 overlaps = boxes.overlap(np.array([estimate.box for estimate in estimates]), truth)
-                for index, outcome in enumerate(outcomes if forced is None else []):
-                    reward = torch.tensor(option_critic.reward(overlaps, index))
-                    self._replay.add(state, torch.tensor(index), reward, outcome.state())
+                if forced is None:  # a forced frame holds no decision to learn from
+                    for index, outcome in enumerate(outcomes):
+                        reward = torch.tensor(option_critic.reward(overlaps, index))
+                        self._replay.add(state, torch.tensor(index), reward, outcome.state())
                 if self._joint:
                     self._joint.collect(frame, truth, option, rng)
                 misses = 0 if overlaps.max() > 0.1 else misses + 1

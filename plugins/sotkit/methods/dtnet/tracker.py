@@ -1,11 +1,13 @@
 """DTNet's tracking loop: one expert runs per frame, until its option terminates."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field, field_validator
+from torch import Tensor
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
@@ -75,13 +77,13 @@ class DTNet(NetworkTracker):
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         start_experts(self.experts, frame, box, self.settings.seed)
         self._history = History.begin(self.features.view(frame, box), box, len(self.experts))
-        self.option = int(self.head(self._history.state()[None].to(self.backend.device))[0].argmax())
+        self.option = int(self._decide()[0].argmax())
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         if (forced := forced_option(self.experts, self._history, self.settings.doubt_below)) is not None:
             self.option = forced
         else:
-            values, terminations = self.head(self._history.state()[None].to(self.backend.device))
+            values, terminations = self._decide()
             if terminations[0, self.option] > 0.5:
                 self.option = int(values.argmax())
         estimate = self.experts[self.option].propose(frame, box)
@@ -90,6 +92,10 @@ class DTNet(NetworkTracker):
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
         self.experts[self.option].accept(frame, estimate)
+
+    def _decide(self) -> Sequence[Tensor]:
+        """Each option's value and termination probability in the present state."""
+        return self.head(self._history.state()[None].to(self.backend.device))
 
     def fingerprint(self) -> dict[str, Any]:
         return super().fingerprint() | {"experts": [[type(e).__name__, e.fingerprint()] for e in self.experts]}
