@@ -63,3 +63,13 @@ def test_the_paired_interval_sees_a_small_steady_lead():
     scores = rng.random(50)
     low, high = metrics.paired_interval(scores + rng.normal(0.01, 0.005, 50), scores)
     assert 0.007 < low < high < 0.013
+
+
+@given(any_box, st.integers(0, 99))
+def test_scattered_boxes_stray_by_their_spread_in_any_units(box, seed):
+    spreads = np.repeat([0, 0.05, 1], 200)
+    copies, doubled = (boxes.scatter(b[None, None], spreads, np.random.default_rng(seed))[0] for b in (box, 2 * box))
+    np.testing.assert_allclose(doubled, 2 * copies, atol=1e-6)
+    none, near, far = np.reshape([boxes.distance(copy, box) for copy in copies], (3, -1)).mean(axis=1)
+    assert none == pytest.approx(0, abs=1e-9)
+    assert 15 < far / near < 27

@@ -175,6 +175,31 @@ def test_a_bad_frame_is_named_and_tracking_goes_on(tracker, clip, image, cause):
     np.testing.assert_array_equal(tracker.update(frames[1]), expected)
 
 
+def test_correct_moves_the_box_and_keeps_the_target(tracker, clip):
+    frames, truth = clip
+    moved = [np.roll(frame, (90, 200), axis=(0, 1)) for frame in frames[5:10]]
+    tracker.track(frames[:5], truth[0])
+    tracker.update(np.zeros_like(frames[0]))
+    assert tracker.lost
+    # The box is partly on the road, which a new `init` would take for the target.
+    tracker.correct(moved[0], truth[5] + (212, 95, 0, 0))
+    assert (tracker.score, tracker.lost) == (1, False)
+    assert overlap([tracker.update(frame) for frame in moved[1:]][-1], truth[9] + (200, 90, 0, 0)) > 0.6
+
+
+def test_a_bad_correction_is_named_and_changes_nothing(name, tracker, clip):
+    frames, truth = clip
+    with pytest.raises(ValueError, match="correct was called before a successful init"):
+        sotkit.create(name).correct(frames[0], truth[0])
+    expected = tracker.track(frames[:2], truth[0])[0][1]
+    tracker.init(frames[0], truth[0])
+    with pytest.raises(ValueError, match="no area"):
+        tracker.correct(frames[0], (5, 5, 0, 0))
+    with pytest.raises(ValueError, match="frame size changed"):
+        tracker.correct(frames[0][:100], truth[0])
+    np.testing.assert_array_equal(tracker.update(frames[1]), expected)
+
+
 def test_update_before_init_is_refused(name, clip):
     with pytest.raises(ValueError, match="before a successful init"):
         sotkit.create(name).update(clip[0][0])
@@ -225,7 +250,7 @@ def test_memory_stays_flat(tracker, clip):
 
     tracker.init(frames[0], truth[0])
     tracemalloc.start()
-    (early_bytes, early_tensors), (late_bytes, late_tensors) = held_after(1), held_after(6)
+    (early_bytes, early_tensors), (late_bytes, late_tensors) = held_after(2), held_after(6)  # 30 frames may be kept
     tracemalloc.stop()
     assert late_bytes - early_bytes < 100_000
     assert late_tensors - early_tensors < 10

@@ -1,3 +1,6 @@
+import re
+
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -65,21 +68,52 @@ def test_after_a_doubtful_frame_the_expert_that_can_relocate_runs(clip, monkeypa
 @pytest.mark.parametrize(("option", "expert"), enumerate(["fct", "siamfc"]))
 def test_pinned_to_an_expert_it_is_that_expert(clip, option, expert):
     frames, truth = clip
-    pinned = baselines.RuleSwitched(sotkit.create("dtnet-fct-siamfc").settings, baselines.pinned(option))
+    settings = sotkit.create("dtnet-fct-siamfc", predict_motion=expert == "fct").settings  # as the expert does alone
+    pinned = baselines.RuleSwitched(settings, baselines.pinned(option))
     np.testing.assert_array_equal(pinned.track(frames, truth[0])[0], sotkit.create(expert).track(frames, truth[0])[0])
 
 
 def test_an_idle_expert_takes_over_from_the_current_box(clip):
     frames, truth = clip
-    tracker = baselines.RuleSwitched(
-        sotkit.create("dtnet-fct-siamfc").settings, lambda ask, number, rng: number // 14 % 2
-    )
+    tracker = baselines.RuleSwitched(sotkit.create("dtnet-fct-siamfc").settings, lambda now: now.frame_number // 14 % 2)
     assert overlap(tracker.track(frames, truth[0])[0], truth).min() > 0.55
+
+
+@pytest.mark.parametrize(("method", "learns"), [("dtnet", True), ("dtnet-atom-siamrpnpp", False)])
+def test_an_idle_expert_learns_only_from_evidence_of_its_own_kind(clip, method, learns, monkeypatch):
+    tracker, seen = baselines.RuleSwitched(sotkit.create(method).settings, baselines.pinned(1)), []
+    monkeypatch.setattr(tracker.experts[0], "locate", lambda *_: pytest.fail("an idle expert was asked"))
+    monkeypatch.setattr(tracker.experts[0], "accept", lambda frame, estimate: seen.append(estimate.box))
+    boxes = tracker.track(clip[0][:6], clip[1][0])[0]
+    np.testing.assert_array_equal(seen, boxes[1:] if learns else [])
+
+
+def test_the_video_names_the_expert_with_its_value_and_termination(cli, benchmark_root, clip, tmp_path, monkeypatch):
+    written, put_text = [], cv2.putText
+    monkeypatch.setattr(
+        cv2, "putText", lambda picture, text, *rest: written.append(text) or put_text(picture, text, *rest)
+    )
+    box = ",".join(map(str, clip[1][0]))
+    cli(
+        "track",
+        benchmark_root / "Car1",
+        "--box",
+        box,
+        "--tracker",
+        "dtnet-atom-siamrpnpp",
+        "--video",
+        tmp_path / "v.mp4",
+    )
+    details = written[1::2]
+    assert len(set(details)) > 10
+    assert all(re.fullmatch(r"(atom|siamrpnpp)  Q [+-]\d\.\d{3}  termination [01]\.\d\d", text) for text in details)
 
 
 def test_ablate_compares_the_switch_with_every_rule(cli, benchmark_root):
     rows = {
-        cells[1].strip(): cells for line in cli("ablate", benchmark_root).splitlines()[2:] if (cells := line.split("|"))
+        cells[1].strip(): cells
+        for line in cli("ablate", benchmark_root, "--tracker", "dtnet-fct-siamfc").splitlines()[2:]
+        if (cells := line.split("|"))
     }
     assert [name.split(",")[0] for name in rows] == [
         "learned switch",

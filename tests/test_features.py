@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from torch.nn import functional as F
 
 from sotkit import Frame
@@ -70,3 +71,13 @@ def test_the_online_filter_solves_the_problem_that_training_does_and_keeps_learn
 @given(st.floats(-0.95, 0.95))
 def test_the_vertex_of_a_parabola_is_found(top):
     assert score_maps.vertex(*(-((x - top) ** 2) for x in (-1, 0, 1))) == pytest.approx(top, abs=1e-9)
+
+
+@given(st.integers(1, 700), st.integers(1, 700))
+def test_a_thumbnail_is_the_same_from_every_form_of_a_frame(width, height):
+    pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+    plain, *others = (
+        Frame(form).thumbnail(64) for form in (pixels, np.asfortranarray(pixels), Image.fromarray(pixels))
+    )
+    for other in others:
+        np.testing.assert_array_equal(other, plain)

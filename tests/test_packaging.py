@@ -27,6 +27,6 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
     )
     assert done.stdout.splitlines()[0].count(str(site)) == 2
     scores = json.loads((tmp_path / "sotkit-demo" / "scores.json").read_text())["trackers"]
-    assert len(scores) == 3
+    assert len(scores) == 4
     assert all(entry["auc"] > 0.6 for entry in scores.values())
     assert cv2.VideoCapture(str(tmp_path / "sotkit-demo" / "demo.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 150

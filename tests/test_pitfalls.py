@@ -27,7 +27,21 @@ def test_a_runaway_size_is_bounded_by_the_frame(clip):
 
 
 @pytest.mark.parametrize("value", [1e4, np.inf, np.nan])
-@pytest.mark.parametrize(("method", "outputs"), [("fct", [1]), ("fct", [0, 1, 2, 3]), ("siamfc", [0])])
+@pytest.mark.parametrize(
+    ("method", "outputs"),
+    [
+        ("fct", [1]),
+        ("fct", [0, 1, 2, 3]),
+        ("siamfc", [0]),
+        ("cfnet", [0]),
+        ("siamrpnpp", [2]),
+        ("siamrpnpp", [0, 1, 2]),
+        ("atom", [1, 2]),
+        ("atom", [0]),
+        ("noisyotnet", [0]),
+        ("noisyotnet", [0, 1, 2]),
+    ],
+)
 def test_a_wild_network_output_leaves_a_finite_box_and_the_next_frame_works(clip, method, outputs, value, monkeypatch):
     frames, truth = clip
     tracker = sotkit.create(method)

@@ -26,7 +26,7 @@ def differs(path, shipped):
     return any(not torch.equal(trained[key], original[key]) for key in trained if key.endswith("weight"))
 
 
-@pytest.mark.parametrize("method", ["fct", "siamfc", "dtnet-fct-siamfc"])
+@pytest.mark.parametrize("method", ["fct", "siamfc", "cfnet", "atom", "siamrpnpp", "noisyotnet", "dtnet-fct-siamfc"])
 def test_fine_tuning_gives_a_folder_that_tracks_from_anywhere(cli, method, stills_root, benchmark_root, clip, tmp_path):
     cli("train", method, "--data", stills_root, benchmark_root, "--out", tmp_path / "run", "--steps", 3, "--batch", 2)
     moved = shutil.move(tmp_path / "run", tmp_path / "moved")
@@ -62,7 +62,7 @@ def test_a_head_learns_to_track_from_scratch(cli, stills_root, clip, tmp_path):
     assert scores[1] > max(scores[0], 0.45)
 
 
-@pytest.mark.parametrize("method", ["siamfc", "dtnet-fct-siamfc"])
+@pytest.mark.parametrize("method", ["noisyotnet", "dtnet-fct-siamfc"])
 def test_a_killed_run_resumes_to_the_same_weights(cli, method, stills_root, tmp_path):
     command = ["train", method, "--scratch", "--data", str(stills_root), "--steps", "6", "--batch", "2", "--out"]
     killed_at_step_3 = """
@@ -112,6 +112,26 @@ def test_dtnet_takes_any_three_registered_trackers(cli, outside_tracker, stills_
     assert overlap(tracker.track(clip[0], clip[1][0])[0], clip[1]).mean() > 0.6
 
 
+@pytest.mark.parametrize("experts", ["act,cfnet", "atom,cfnet,siamrpnpp"])
+def test_one_command_trains_a_lineup_of_the_papers_table(cli, experts, stills_root, clip, tmp_path):
+    cli(
+        "train",
+        "dtnet",
+        "--scratch",
+        "--set",
+        f"experts={experts}",
+        "--data",
+        stills_root,
+        "--out",
+        tmp_path,
+        "--steps",
+        4,
+    )
+    tracker = sotkit.create(tmp_path)
+    assert [type(expert) for expert in tracker.experts] == [type(sotkit.create(name)) for name in experts.split(",")]
+    assert overlap(tracker.track(clip[0][:10], clip[1][0])[0], clip[1][:10]).mean() > 0.6
+
+
 @pytest.mark.parametrize("joint", [False, True])
 def test_experts_change_only_in_joint_training(cli, joint, stills_root, tmp_path):
     cli("train", "dtnet-fct-siamfc", "--set", f"joint={joint}", "--data", stills_root, "--out", tmp_path, "--steps", 2)
@@ -121,7 +141,12 @@ def test_experts_change_only_in_joint_training(cli, joint, stills_root, tmp_path
     ] * 2
 
 
-def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, stills_root, tmp_path, monkeypatch):
+def test_the_default_lineup_trains_jointly(cli, stills_root, tmp_path):
+    cli("train", "dtnet", "--set", "joint=true", "--data", stills_root, "--out", tmp_path, "--steps", 2)
+    assert differs(sotkit.create(tmp_path).experts[1].settings.weights, "noisyotnet")
+
+
+def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, cli_error, stills_root, tmp_path, monkeypatch):
     # The shipped backbone stands in for the ImageNet one, which would be a download.
     shipped = load_file(weights.SHIPPED / "backbone.safetensors")
     monkeypatch.setattr("sotkit.methods.backbone.recipe.imagenet_weights", lambda: shipped)
@@ -131,6 +156,11 @@ def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, stills_r
     backbone = tmp_path / "base" / "backbone.safetensors"
     assert differs(backbone, "backbone")
     cli("train", "siamfc", "--steps", 1, "--scratch", "--set", f"backbone={backbone}", *options, tmp_path / "head")
+    cli("train", "atom", "--steps", 1, "--scratch", "--set", f"backbone={backbone}", *options, tmp_path / "atom")
+    reused, fct = (load_file(tmp_path / run / "weights.safetensors") for run in ("atom", "base"))
+    assert torch.equal(reused["fct.aspect.weight"], fct["aspect.weight"])
+    alone = f"backbone={tmp_path / 'head' / 'backbone.safetensors'}"
+    assert "none lies beside" in cli_error("train", "atom", "--scratch", "--set", alone, *options, tmp_path / "other")
     assert sotkit.create(tmp_path / "head").fingerprint()["backbone"] == weights.verify(backbone).sha256
 
 

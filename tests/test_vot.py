@@ -44,8 +44,12 @@ def test_evaluate_and_analysis_agree_with_the_python_api(cli, data, request, tmp
         assert all(0 < float(value) <= 1 for value in confidences[1:])
         overlaps += overlap(boxes, sequence.boxes[1:])[is_present(sequence.boxes[1:])].tolist()
     (report,) = (workspace / "analysis").rglob("*.json")
-    accuracy = np.ravel(json.loads(report.read_text())["results"]["baseline"]["results"])[0]
-    assert accuracy == pytest.approx(np.mean(overlaps), abs=0.02)  # the toolkit counts whole pixels
+    accuracy, *long_term = (np.ravel(part) for part in json.loads(report.read_text())["results"]["baseline"]["results"])
+    assert accuracy[0] == pytest.approx(np.mean(overlaps), abs=0.02)  # the toolkit counts whole pixels
+    if data == "benchmark_root":  # it marks absence
+        cli("eval", root, "--tracker", "dtnet", "--out", tmp_path / "ours")
+        ours = json.loads((tmp_path / "ours" / "scores.json").read_text())["trackers"]["dtnet"]["long_term"]
+        assert long_term[0][2] == pytest.approx(ours["f_score"], abs=0.03)
 
 
 def test_a_slow_load_and_unfinished_lines_do_not_stall_it(cli, outside_tracker, benchmark_root, tmp_path, monkeypatch):

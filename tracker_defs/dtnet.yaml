@@ -1,7 +1,7 @@
 format: 1
 class: sotkit.methods.dtnet.tracker:DTNet
 recipe: sotkit.methods.dtnet.recipe:DTNetRecipe
-summary: The default tracker; at present the same as dtnet-fct-siamfc.
+summary: The default tracker. A learned switch runs either fct or noisyotnet on each frame.
 settings:
-  weights: dtnet-fct-siamfc.safetensors
-  experts: [fct, siamfc]
+  weights: dtnet.safetensors
+  experts: [fct, noisyotnet]

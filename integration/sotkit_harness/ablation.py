@@ -11,7 +11,9 @@ from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.methods.dtnet import baselines
 from sotkit.methods.dtnet.tracker import DTNet
+from sotkit.methods.noisyotnet.tracker import NoisyOTNet
 from sotkit_harness import metrics
+from sotkit_harness.component_ablation import ablate_components
 from sotkit_harness.evaluation import progress_bar, read_benchmark, run_sequence
 from sotkit_harness.report import table
 
@@ -36,8 +38,10 @@ class _Counted:
 
 
 def ablate(roots: Sequence[Path], tracker: Tracker) -> str:
+    if isinstance(tracker, NoisyOTNet):
+        return ablate_components(roots, tracker)
     if not isinstance(tracker, DTNet):
-        raise InputError(f"{tracker.name} is not a DTNet")
+        raise InputError(f"{tracker.name} is not a DTNet or a NoisyOTNet")
     groups = [read_benchmark(root) for root in roots]
     sequences, count = [sequence for group in groups for sequence in group], len(tracker.experts)
     confidence_rules = {

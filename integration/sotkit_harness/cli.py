@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 if TYPE_CHECKING:
     from sotkit import Tracker
 
-_DISTINCT_TRACKERS = ["dtnet-fct-siamfc", "fct", "siamfc"]
+_MAIN_TRACKERS = ["dtnet", "noisyotnet", "atom", "siamrpnpp"]
 _TRACKER_HELP = "a name from `sotkit list`, a definition file, or the output of `sotkit train`"
 
 
@@ -94,6 +94,12 @@ def _ablate(args: argparse.Namespace) -> None:
     print(ablate(args.root, _create(args, [args.tracker])[0]))
 
 
+def _cutaway(args: argparse.Namespace) -> None:
+    from sotkit_harness.cutaway import cutaway
+
+    print(cutaway(args.root, _create(args, args.tracker)))
+
+
 def _train(args: argparse.Namespace) -> None:
     from sotkit.training.command import train
 
@@ -135,7 +141,7 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     sub = command("demo", _demo, "run the trackers on a generated traffic clip")
-    sub.add_argument("--tracker", nargs="+", default=_DISTINCT_TRACKERS, help=_TRACKER_HELP)
+    sub.add_argument("--tracker", nargs="+", default=_MAIN_TRACKERS, help=_TRACKER_HELP)
     sub.add_argument("--out", type=Path, default=Path("sotkit-demo"), help="default: %(default)s")
 
     command("list", _list, "show the trackers, their settings and their training data")
@@ -154,12 +160,16 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("bench", _bench, "measure AUC and speed beside OpenCV's trackers")
     sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
-    sub.add_argument("--tracker", nargs="+", default=_DISTINCT_TRACKERS, help=_TRACKER_HELP)
+    sub.add_argument("--tracker", nargs="+", default=_MAIN_TRACKERS, help=_TRACKER_HELP)
     sub.add_argument("--peers", type=Path, help="folder with the ONNX weights of NanoTrack or VitTrack")
 
-    sub = command("ablate", _ablate, "compare a DTNet's learned switch with fixed rules")
+    sub = command("ablate", _ablate, "compare a DTNet's switch with fixed rules, or NoisyOTNet without its parts")
     sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
     sub.add_argument("--tracker", default="dtnet", help=_TRACKER_HELP)
+
+    sub = command("cutaway", _cutaway, "measure how well trackers notice a loss and find the target again")
+    sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
+    sub.add_argument("--tracker", nargs="+", default=["dtnet", "noisyotnet"], help=_TRACKER_HELP)
 
     sub = command("train", _train, "train or fine-tune a tracker; the same command resumes")
     sub.add_argument("name", help=f"backbone, or {_TRACKER_HELP}")

@@ -24,6 +24,7 @@ from sotkit_harness import metrics
 from sotkit_harness.report import html_report
 
 SCORES_FORMAT = 1
+_HELD_ABOVE = 0.5  # IoU
 _CHUNK_BYTES = 64 * 2**20
 
 
@@ -40,6 +41,8 @@ class Run:
 
     truth: Floats
     rows: list[Floats] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)  # from the second frame on, as is `lost`
+    lost: list[bool] = field(default_factory=list)
     init_seconds: float = 0.0
     update_seconds: float = 0.0
 
@@ -86,6 +89,9 @@ def run_sequence(
                     if run.rows:
                         run.rows.append(tracker.update(image))
                         run.update_seconds += time.perf_counter() - started
+                        if isinstance(tracker, Tracker):
+                            run.scores.append(tracker.score)
+                            run.lost.append(tracker.lost)
                     else:
                         tracker.init(image, sequence.boxes[0])
                         run.init_seconds = time.perf_counter() - started
@@ -114,6 +120,21 @@ def summarise(runs: Sequence[Run]) -> dict[str, float]:
     }
 
 
+def summarise_absence(runs: Sequence[Run]) -> dict[str, dict[str, float]]:
+    """The long-term scores, if the annotations mark any frame as without the target."""
+    present = boxes.is_present(truth := np.concatenate([run.truth[1:] for run in runs]))
+    if present.all():
+        return {}
+    scored = [metrics.Scored(run.boxes[1:], np.array(run.scores), run.truth[1:]) for run in runs]
+    held = present & (boxes.overlap(np.concatenate([item.results for item in scored]), truth) > _HELD_ABOVE)
+    lost = np.concatenate([run.lost for run in runs])
+    extra = {
+        "presence_auc": metrics.presence_auc(np.concatenate([item.scores for item in scored]), present),
+        "lost_while_held": float(lost[held].sum() / max(held.sum(), 1)),
+    }
+    return {"long_term": metrics.long_term(scored) | extra}
+
+
 def evaluate(root: Path, trackers: Sequence[Tracker], out: Path) -> dict[str, Any]:
     """Write each tracker's boxes, then scores.json and report.html. Returns the scores."""
     sequences, named = read_benchmark(root), {tracker.name: tracker for tracker in trackers}
@@ -126,6 +147,7 @@ def evaluate(root: Path, trackers: Sequence[Tracker], out: Path) -> dict[str, An
                 runs[name][sequence.name] = run
     entries = {
         name: summarise(list(runs[name].values()))
+        | summarise_absence(list(runs[name].values()))
         | {"settings": tracker.fingerprint(), "sequences": {key: summarise([run]) for key, run in runs[name].items()}}
         for name, tracker in named.items()
     }

@@ -1,6 +1,10 @@
 """Scores by the OTB rule, as got10k applies it."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
@@ -20,6 +24,47 @@ def precision(results: Floats, truth: Floats) -> float:
     present = boxes.is_present(truth)
     errors = np.linalg.norm(boxes.centre(results[present]) - boxes.centre(truth[present]), axis=1)
     return float((errors <= _PRECISION_PIXELS).mean())
+
+
+class Scored(NamedTuple):
+    """One sequence's frames, without the first, which is given."""
+
+    results: Floats
+    scores: Floats
+    truth: Floats
+
+
+def long_term(sequences: Sequence[Scored]) -> dict[str, float]:
+    """VOT's tracking precision, recall and F-score, averaged over sequences, at the threshold with the best F-score.
+
+    An answer counts if its score reaches the threshold. Precision is the mean IoU of those that count, with 0 where
+    the target is absent; recall is their summed IoU over the number of frames that show the target.
+    """
+    thresholds = np.unique(np.concatenate([[0], *(np.floor(item.scores * 1000) / 1000 for item in sequences)]))
+    precisions, recalls = [], []
+    for results, scores, truth in sequences:
+        present, order = boxes.is_present(truth), np.argsort(-scores)
+        overlaps = np.where(present, np.nan_to_num(boxes.overlap(results, truth)), 0)
+        counted = np.searchsorted(-scores[order], -thresholds, side="right")
+        sums = np.concatenate([[0], overlaps[order].cumsum()])[counted]
+        precisions.append(np.where(counted > 0, sums / np.maximum(counted, 1), 1))
+        recalls.append(sums / max(present.sum(), 1))
+    mean_precision, mean_recall = np.mean(precisions, axis=0), np.mean(recalls, axis=0)
+    f_scores = 2 * mean_precision * mean_recall / np.maximum(mean_precision + mean_recall, 1e-12)
+    best = f_scores.argmax()
+    return {
+        "precision": float(mean_precision[best]),
+        "recall": float(mean_recall[best]),
+        "f_score": float(f_scores[best]),
+        "threshold": float(thresholds[best]),
+    }
+
+
+def presence_auc(scores: Floats, present: NDArray[np.bool_]) -> float:
+    """ROC AUC: the chance that a frame with the target outscores one without it. Ties count half."""
+    absent = np.sort(scores[~present])
+    below, at_most = (np.searchsorted(absent, scores[present], side=side) for side in ("left", "right"))
+    return float((below + at_most).sum() / max(2 * len(absent) * present.sum(), 1))
 
 
 def paired_interval(a: Floats, b: Floats) -> tuple[float, float]:

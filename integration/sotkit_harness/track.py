@@ -44,7 +44,8 @@ def track(source_name: str, first_box: list[float], tracker: Tracker, out: Path 
                 row = format_boxes(box[None])
                 rows.write(f"{number},{row.strip()},{tracker.score:.4f},{tracker.lost:d}\n" if as_csv else row)
                 if write_picture:
-                    write_picture(annotate(frame, [Mark(f"{tracker.name} {tracker.score:.2f}", box, tracker.lost)]))
+                    mark = Mark(f"{tracker.name} {tracker.score:.2f}", box, tracker.lost, tracker.status())
+                    write_picture(annotate(frame, [mark]))
         except KeyboardInterrupt:
             if not source.is_live:
                 raise

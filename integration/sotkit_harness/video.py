@@ -68,15 +68,19 @@ class Mark:
     label: str
     box: Floats
     lost: bool = False
+    detail: str = ""  # a second line
 
 
 def annotate(frame: Frame, marks: Sequence[Mark]) -> Pixels:
     picture, weight = frame.pixels().copy(), max(1, min(frame.size) // 480)
+    line = 0
     for index, mark in enumerate(marks):
         colour = _LOST_COLOUR if mark.lost else _COLOURS[index % len(_COLOURS)]
         cv2.rectangle(picture, np.rint(mark.box).astype(int).tolist(), colour, 2 * weight)
-        text, corner = mark.label + " lost" * mark.lost, (8 * weight, 20 * weight * (index + 1))
-        cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5 * weight, colour, weight, cv2.LINE_AA)
+        for text in filter(None, (mark.label + " lost" * mark.lost, mark.detail)):
+            line += 1
+            corner = (8 * weight, 20 * weight * line)
+            cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5 * weight, colour, weight, cv2.LINE_AA)
     return picture
 
 

@@ -25,15 +25,8 @@ from sotkit_harness.vot.server import SETTINGS_VARIABLE, TRACKER_VARIABLE
 _SERVER = "sotkit_harness.vot.server"
 _BEGIN, _END = "# Written by `sotkit vot init`, which replaces this block.\n", "# End of sotkit's block.\n"
 _CONFIG = {"registry": ["./trackers.ini"], "stack": "stack.yaml"}
-_STACK = {
-    "title": "One pass over local sequences",
-    "experiments": {
-        "baseline": {
-            "type": "unsupervised",
-            "analyses": [{"type": "average_accuracy", "name": "accuracy", "burnin": 1}],
-        }
-    },
-}
+_ACCURACY = {"type": "average_accuracy", "name": "accuracy", "burnin": 1}
+_LONG_TERM = {"type": "average_tpr", "name": "long_term"}
 
 
 def init_workspace(workspace: Path, root: Path | None, extra: Sequence[str], settings: Mapping[str, Any]) -> list[str]:
@@ -56,11 +49,17 @@ def init_workspace(workspace: Path, root: Path | None, extra: Sequence[str], set
     _check_config(workspace, sequences)
     if sequences:
         _add_sequences(workspace / "sequences", sequences)
-        for name, content in (("stack.yaml", _STACK), ("config.yaml", _CONFIG)):
+        for name, content in (("stack.yaml", _stack(sequences)), ("config.yaml", _CONFIG)):
             if not (workspace / "config.yaml").exists() and not (workspace / name).exists():
                 write_text(workspace / name, yaml.safe_dump(content, sort_keys=False))
     write_text(workspace / "trackers.ini", registry)
     return list(trackers)
+
+
+def _stack(sequences: Sequence[AnnotatedSequence]) -> dict[str, Any]:
+    has_absence = not all(boxes.is_present(sequence.boxes).all() for sequence in sequences)
+    experiment = {"type": "unsupervised", "analyses": [_ACCURACY, *[_LONG_TERM] * has_absence]}
+    return {"title": "One pass over local sequences", "experiments": {"baseline": experiment}}
 
 
 def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, Any]]]) -> str:

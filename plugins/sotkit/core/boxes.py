@@ -45,6 +45,11 @@ def mean_side(box: Floats) -> float:
     return float(np.sqrt(box[2] * box[3]))
 
 
+def distance(box: Floats, reference: Floats) -> float:
+    """From centre to centre, in mean sides of the reference."""
+    return float(np.hypot(*(centre(box) - centre(reference)))) / mean_side(reference)
+
+
 def enclose(points: Floats) -> Floats:
     low = points.min(axis=0)
     return np.concatenate([low, points.max(axis=0) - low])
@@ -54,6 +59,14 @@ def confine(box: Floats, frame_size: Size) -> Floats:
     """Keep a box no larger than the frame, with its centre inside the frame."""
     sides = np.minimum(np.maximum(box[2:], MIN_SIDE), frame_size)
     return from_centre(np.minimum(np.maximum(centre(box), 0), frame_size), sides)
+
+
+def scatter(boxes: Floats, spreads: Floats, rng: np.random.Generator) -> Floats:
+    """For boxes (n, 1, 4), a random copy per spread: the deviation of its centre, in sides. Its size varies less."""
+    noise, sizes = rng.standard_normal((len(boxes), len(spreads), 4)), boxes[..., 2:]
+    reach = spreads[:, None] * (sizes + np.sqrt(sizes.prod(axis=-1, keepdims=True))) / 2
+    growth = np.exp(noise[..., 2:] * np.minimum(spreads, 0.2)[:, None])
+    return from_centre(centre(boxes) + noise[..., :2] * reach, sizes * growth)
 
 
 def is_present(boxes: Floats) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -66,10 +67,22 @@ class Frame:
         if isinstance(self._image, Image.Image):
             part = self._image.crop((left, top, right, bottom))
             return np.asarray(part if part.mode == "RGB" else part.convert("RGBA").convert("RGB"))
-        pixels = self._image[top:bottom, left:right]
+        return self._as_rgb(self._image[top:bottom, left:right])
+
+    def _as_rgb(self, pixels: NDArray[Any]) -> Pixels:
         if pixels.dtype != np.uint8:
             pixels = np.minimum(pixels >> (8 - self._unused_bits), 255).astype(np.uint8)
         return pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
+
+    def thumbnail(self, side: int) -> Pixels:
+        """The whole frame on a square grid of single pixels, at a fixed cost. `side` is a power of two."""
+        if isinstance(self._image, Image.Image):
+            return Frame(self._image.resize((side, side), Image.Resampling.NEAREST)).pixels()
+        if self._image.flags.c_contiguous and self._image.dtype.isnative:  # OpenCV would copy any other array whole
+            sampled = cv2.resize(self._image, (side, side), interpolation=cv2.INTER_NEAREST_EXACT)
+            return self._as_rgb(sampled.reshape(side, side, -1))
+        columns, rows = ((np.arange(side) + 0.5) * np.array(self.size)[:, None] / side).astype(int)
+        return self._as_rgb(self._image[rows[:, None], columns])
 
     def pixels(self) -> Pixels:
         return self.region(0, 0, *self.size)

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +35,8 @@ class Estimate:
     lost: bool = False
     rival: float = 0.0  # the score of the best other place, as a share of this one
     evidence: Any = None  # whatever the tracker wants back in `accept`
+    others: Sequence["Estimate"] = ()  # other places that may hold the target
+    provisional: bool = False  # good enough for an answer, but not to learn from
 
 
 class Tracker(ABC):
@@ -45,7 +47,7 @@ class Tracker(ABC):
     """
 
     settings_class: ClassVar[type[Settings]] = Settings
-    can_relocate: ClassVar[bool] = False  # whether it searches beyond the last place when in doubt
+    can_relocate = False  # whether it searches beyond the last place when in doubt
     is_deterministic = True  # `init` reseeds, so got10k need not repeat a run
 
     def __init__(self, settings: Settings) -> None:
@@ -59,24 +61,28 @@ class Tracker(ABC):
         """Forget the last target and start on the one at `box`: x, y, w, h."""
         self._frame_size = None
         frame = Frame(image)
-        self._box = boxes.confine(boxes.cut_oversize(boxes.parse_box(box, frame.size), frame.size), frame.size)
+        self._box = _given_box(box, frame.size)
         with self.running():
             self.start(frame, self._box.copy(), np.random.default_rng(self.settings.seed))
         self._frame_size, self.score, self.lost = frame.size, 1.0, False
 
     def update(self, image: ImageLike) -> Floats:
         """The target's box in the next frame. Also sets `score` and `lost`."""
-        if self._frame_size is None:
-            raise InputError("update was called before a successful init")
-        frame = Frame(image)
-        if frame.size != self._frame_size:
-            raise InputError("the frame size changed from {}x{} to {}x{}".format(*self._frame_size, *frame.size))
+        frame = self._later_frame(image, "update")
         with self.running():
-            estimate = self.propose(frame, self._box)
-            if not estimate.lost:
+            estimate = self.follow(frame, self._box)
+            if not (estimate.lost or estimate.provisional):
                 self.accept(frame, estimate)
         self._box, self.score, self.lost = estimate.box, estimate.score, estimate.lost
         return self._box.copy()
+
+    def correct(self, image: ImageLike, box: Any) -> None:
+        """Move the target to `box` on this frame, as a detector or a person saw it. What was learned is kept."""
+        frame = self._later_frame(image, "correct")
+        self._box = _given_box(box, frame.size)
+        with self.running():
+            self.resume(frame, self._box.copy())
+        self.score, self.lost = 1.0, False
 
     def track(self, img_files: Iterable[ImageLike], box: Any, visualize: bool = False) -> tuple[Floats, Floats]:
         """Run a whole sequence as got10k does: a box and a time per frame, with decoding left out of the time."""
@@ -95,14 +101,13 @@ class Tracker(ABC):
                 _show(frame, results[-1])
         return np.array(results).reshape(-1, 4), np.array(seconds)
 
+    def follow(self, frame: Frame, box: Floats) -> Estimate:
+        """The answer for a frame when the tracker runs on its own, not as an expert. `box` is its last answer."""
+        return self.propose(frame, box)
+
     def propose(self, frame: Frame, box: Floats) -> Estimate:
         """`locate`, made safe: the result is finite, inside the frame and no larger than it."""
-        estimate = self.locate(frame, box.copy())
-        if not (np.isfinite(estimate.box).all() and np.isfinite(estimate.score)):
-            return Estimate(box, 0.0, lost=True)
-        return replace(
-            estimate, box=boxes.confine(estimate.box, frame.size), score=min(max(float(estimate.score), 0.0), 1.0)
-        )
+        return _made_safe(self.locate(frame, box.copy()), box, frame.size)
 
     @abstractmethod
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
@@ -115,6 +120,16 @@ class Tracker(ABC):
     def accept(self, frame: Frame, estimate: Estimate) -> None:  # noqa: B027
         """Learn from an estimate that became the answer. It is not called while the target is lost."""
 
+    def watch(self, frame: Frame, estimate: Estimate, source: "Tracker") -> None:  # noqa: B027
+        """As an idle expert, see the answer that `source` gave and that was taken. Learn from it if that is cheap."""
+
+    def resume(self, frame: Frame, box: Floats) -> None:  # noqa: B027
+        """The target was put at `box`: drop whatever was assumed of its place and motion."""
+
+    def status(self) -> str:
+        """A few words on how the last answer came about, for annotated videos."""
+        return ""
+
     def running(self) -> AbstractContextManager[object]:
         """Wraps each `init` and `update`, for instance to limit threads."""
         return nullcontext()
@@ -123,6 +138,29 @@ class Tracker(ABC):
         """All that decides the boxes: the settings, with files as their SHA-256."""
         values = self.settings.model_dump(exclude=set(HARDWARE_SETTINGS))
         return {key: sha256(value) if isinstance(value, Path) else value for key, value in values.items()}
+
+    def _later_frame(self, image: ImageLike, call: str) -> Frame:
+        if self._frame_size is None:
+            raise InputError(f"{call} was called before a successful init")
+        frame = Frame(image)
+        if frame.size != self._frame_size:
+            raise InputError("the frame size changed from {}x{} to {}x{}".format(*self._frame_size, *frame.size))
+        return frame
+
+
+def _given_box(box: Any, frame_size: Size) -> Floats:
+    return boxes.confine(boxes.cut_oversize(boxes.parse_box(box, frame_size), frame_size), frame_size)
+
+
+def _made_safe(estimate: Estimate, last_box: Floats, frame_size: Size) -> Estimate:
+    if not (np.isfinite(estimate.box).all() and np.isfinite(estimate.score)):
+        return Estimate(last_box, 0.0, lost=True)
+    return replace(
+        estimate,
+        box=boxes.confine(estimate.box, frame_size),
+        score=min(max(float(estimate.score), 0.0), 1.0),
+        others=[_made_safe(other, last_box, frame_size) for other in estimate.others],
+    )
 
 
 def _show(frame: Frame, box: Floats) -> None:

@@ -9,7 +9,7 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.data import camera, compositing
-from sotkit.data.compositing import Pose
+from sotkit.data.compositing import Pose, Tint
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
 
@@ -57,7 +57,7 @@ class _Passer:
     """Something that crosses the target's path at a given time."""
 
     subject: Subject
-    tint: Floats | None
+    tint: Tint | None
     time: float
     miss: Floats
     velocity: Floats
@@ -78,13 +78,13 @@ def _moving_still(draw: Draw, scenery: Subject, occluder: Subject, times: Floats
     shifts = _Wander(rng, (7, 9, 2), 50)
     lens, resolution = camera.Camera.random(rng), rng.uniform(0.25, 1.5)
 
-    def passer(who: Subject, tint: Floats | None, size: float) -> _Passer:
+    def passer(who: Subject, tint: Tint | None, size: float) -> _Passer:
         heading = rng.uniform(0, 2 * np.pi)
         when = rng.uniform(0.3, 1) * duration + 1
         velocity = np.array([np.cos(heading), np.sin(heading)]) * rng.uniform(2, 5) / when
         return _Passer(who, tint, when, rng.normal(0, 0.3, 2), velocity, size)
 
-    behind = [passer(subject, compositing.random_tint(rng), 1)] if rng.random() < 0.3 else []
+    behind = [passer(subject, Tint.random(rng), 1)] if rng.random() < 0.3 else []
     if draw.next_scene is not draw.scene and rng.random() < 0.4 and (similar := draw_from(draw.next_scene, rng)):
         behind.append(passer(similar.subject, None, 1))
     in_front = [passer(occluder, None, rng.uniform(0.6, 1.3))] if rng.random() < 0.4 else []

@@ -35,6 +35,30 @@ class Pose:
         return np.column_stack([linear * zoom, shift]), outline * zoom + shift
 
 
+@dataclass(frozen=True)
+class Tint:
+    """A colour change that is larger than a change of light, for making look-alikes."""
+
+    matrix: Floats  # 3x4, from RGB and 1 to RGB
+    band: tuple[float, float] = (0, 1)  # the rows that change, as shares of the height
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "Tint":
+        mixed, swap = rng.uniform(0.3, 1), np.eye(3)[rng.permutation(3)]
+        gain = np.exp(rng.choice([-1, 1]) * rng.uniform(0.1, 0.5) + rng.normal(0, 0.15, (3, 1)))
+        if rng.random() < 0.45:
+            return cls(np.column_stack([((1 - mixed) * np.eye(3) + mixed * swap) * gain, np.zeros(3)]))
+        # Another paint or shirt: a new colour, with the old shading.
+        paint, contrast = rng.uniform(0, 255) + rng.normal(0, rng.choice([5, 60]), 3), rng.uniform(0.25, 0.7)
+        matrix = np.column_stack([np.full((3, 3), contrast / 3), paint - 110 * contrast])
+        return cls(matrix, (rng.uniform(0, 0.2), rng.uniform(0.6, 1)))
+
+    def apply(self, picture: Pixels) -> Pixels:
+        rows = (np.arange(len(picture)) + 0.5) / len(picture)
+        changed = (rows >= self.band[0]) & (rows <= self.band[1])
+        return np.where(changed[:, None, None], cv2.transform(picture, self.matrix), picture)
+
+
 def render(subject: Subject, pose: Pose, size: Size, beyond: Pixels | None = None) -> tuple[Pixels, Floats]:
     """The subject in its own surroundings, and its outline. The picture `beyond` shows where those end."""
     matrix, outline = pose.apply(subject)
@@ -53,8 +77,8 @@ def backdrop(frame: Frame, size: Size, zoom: float, position: Floats) -> Pixels:
     return warp(frame, np.column_stack([np.eye(2) * scale, shift]), size)
 
 
-def paste(canvas: Pixels, subject: Subject, pose: Pose, colours: Floats | None = None) -> Floats:
-    """Draw the subject over the canvas and return its outline. `colours` is a 3x3 matrix that tints it."""
+def paste(canvas: Pixels, subject: Subject, pose: Pose, tint: Tint | None = None) -> Floats:
+    """Draw the subject over the canvas and return its outline."""
     matrix, outline = pose.apply(subject)
     low = np.maximum(outline.min(axis=0) - 3, 0).astype(int)
     high = np.minimum(outline.max(axis=0) + 4, canvas.shape[1::-1]).astype(int)
@@ -73,7 +97,7 @@ def paste(canvas: Pixels, subject: Subject, pose: Pose, colours: Floats | None =
         softened = cv2.GaussianBlur(cv2.warpAffine(subject.mask, matrix, size), (3, 3), 0.6)
     alpha = softened.astype(np.float32) / 255
     region = canvas[low[1] : high[1], low[0] : high[0]]
-    region[:] = cv2.blendLinear(pixels if colours is None else cv2.transform(pixels, colours), region, alpha, 1 - alpha)
+    region[:] = cv2.blendLinear(pixels if tint is None else tint.apply(pixels), region, alpha, 1 - alpha)
     return outline
 
 
@@ -97,11 +121,3 @@ def bend(picture: Pixels, outline: Floats, shifts: Floats) -> tuple[Pixels, Floa
     rows = field[..., 1] + np.arange(height, dtype=np.float32)[:, None]
     bent = cv2.remap(picture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(bent, np.uint8), moved
-
-
-def random_tint(rng: np.random.Generator) -> Floats:
-    """A colour change that is larger than a change of light, for making look-alikes."""
-    mixed = rng.uniform(0.3, 1)
-    swap = np.eye(3)[rng.permutation(3)]
-    gain = np.exp(rng.choice([-1, 1]) * rng.uniform(0.1, 0.5) + rng.normal(0, 0.15, (3, 1)))
-    return np.asarray(((1 - mixed) * np.eye(3) + mixed * swap) * gain)

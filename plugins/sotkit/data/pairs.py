@@ -11,7 +11,7 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame, Pixels
 from sotkit.data import camera, compositing
-from sotkit.data.compositing import Pose
+from sotkit.data.compositing import Pose, Tint
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
 from sotkit.features.crops import PADDING
@@ -154,13 +154,13 @@ class _PairMaker:
         )
 
     def _add_distractors(self, picture: Pixels, subject: Subject, box: Floats) -> None:
-        distractors: list[tuple[Subject, Floats | None]] = []
+        distractors: list[tuple[Subject, Tint | None]] = []
         if self.cutouts and self._chance(0.7 if self.pasted else 0.15):
             distractors.append((self._cutout(), None))
         if self.lookalike is not None:
             distractors.append((self.lookalike, None))
-        if self._chance(0.3 if self.pasted else 0.15):
-            distractors.append((subject, compositing.random_tint(self.rng)))
+        if self._chance(0.45 if self.pasted else 0.2):
+            distractors.append((subject, Tint.random(self.rng)))
         for distractor, tint in distractors:
             pose = self._pose()
             pose = replace(pose, centre=self.spec.size * self.rng.uniform(0.12, 0.88, 2))

@@ -11,6 +11,7 @@ from sotkit.features.layers import MixBlock, project, upsample
 
 FINE_STRIDE, FINE_CHANNELS = 8, 48
 COARSE_STRIDE, COARSE_CHANNELS = 16, 112
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Features(NamedTuple):
@@ -106,8 +107,8 @@ class Backbone(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
-        self.register_buffer("deviation", 255 * torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1))
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_MEAN).view(1, 3, 1, 1))
+        self.register_buffer("deviation", 255 * torch.tensor(IMAGENET_DEVIATION).view(1, 3, 1, 1))
         self.stem = _ScaledConv(3, 16, 3, 2)
         self.stages = nn.ModuleList(
             nn.Sequential(*(_InvertedResidual(block, F.relu if index < 3 else F.hardswish) for block in stage))

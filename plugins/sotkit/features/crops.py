@@ -14,7 +14,7 @@ from sotkit.core.frames import Frame, Pixels
 PADDING = (124, 116, 104)  # the colour that the backbone normalises to zero
 
 
-def warp(frame: Frame, matrix: Floats, size: Size, padding: tuple[int, int, int] = PADDING) -> Pixels:
+def warp(frame: Frame, matrix: Floats, size: Size, padding: Sequence[int] = PADDING) -> Pixels:
     """Resample a frame. The 2x3 `matrix` maps frame coordinates to those of the result."""
     (a, b, shift_x), (c, d, shift_y) = matrix.tolist()
     determinant = a * d - b * c
@@ -57,7 +57,9 @@ class Window:
         return np.concatenate([box[:2] / self.zoom + self.origin, box[2:] / self.zoom])
 
 
-def crop(frame: Frame, windows: Sequence[Window]) -> Pixels:
+def crop(frame: Frame, windows: Sequence[Window], padding: Sequence[int] = PADDING) -> Pixels:
     """A batch of crops, of shape (windows, size, size, 3)."""
     matrices = [np.column_stack([np.eye(2), -window.origin]) * window.zoom for window in windows]
-    return np.stack([warp(frame, matrix, (w.size, w.size)) for matrix, w in zip(matrices, windows, strict=True)])
+    return np.stack(
+        [warp(frame, matrix, (w.size, w.size), padding) for matrix, w in zip(matrices, windows, strict=True)]
+    )

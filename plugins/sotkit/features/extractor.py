@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.frames import Frame, Pixels
@@ -31,7 +31,11 @@ class View(NamedTuple):
 class FeatureExtractor:
     def __init__(self, weights: Path, backend: Backend) -> None:
         self.backend = backend
-        self._backbone = Runner(networks.shared(Backbone, weights, backend.device), backend)
+        self._backbone: Runner[nn.Module] = Runner(networks.shared(Backbone, weights, backend.device), backend)
+
+    def use_backbone(self, network: nn.Module) -> None:
+        """Replace the shared backbone by another network that maps crops to `Features`."""
+        self._backbone = Runner(network, self.backend)
 
     def of_crops(self, crops: Pixels) -> Features:
         """Features of a batch of crops."""
@@ -46,12 +50,12 @@ class FeatureExtractor:
         key = (self._backbone.network, self.backend, window.origin.tobytes(), window.zoom, window.size)
         if key not in frame.cache:
             crops = crop(frame, [window])
-            frame.cache[key] = View(window, self.of_crops(crops), _is_blank(crops[0], window, frame.size))
+            frame.cache[key] = View(window, self.of_crops(crops), is_blank(crops[0], window, frame.size))
         view: View = frame.cache[key]
         return view
 
 
-def _is_blank(picture: Pixels, window: Window, frame_size: Size) -> bool:
+def is_blank(picture: Pixels, window: Window, frame_size: Size) -> bool:
     # The frame's outermost pixels blend with the padding.
     left, top = np.maximum((1 - window.origin) * window.zoom + 1, 0).astype(int)
     right, bottom = np.maximum((np.subtract(frame_size, 1) - window.origin) * window.zoom - 1, 0).astype(int)

@@ -40,7 +40,8 @@ def onnx_graph(network: nn.Module, inputs: Sequence[Tensor]) -> bytes:
 def _digest(network: nn.Module, inputs: Sequence[Tensor]) -> str:
     """Covers the weights, the input shapes and the code that defines the network."""
     digest = hashlib.sha256(repr([torch.__version__, network, [(x.shape, x.dtype) for x in inputs]]).encode())
-    for source in (Path(inspect.getfile(type(network))), *sorted(Path(__file__).parent.glob("*.py"))):
+    kinds = {type(module) for module in network.modules() if not type(module).__module__.startswith("torch.")}
+    for source in sorted({*map(Path, map(inspect.getfile, kinds)), *Path(__file__).parent.glob("*.py")}):
         digest.update(source.read_bytes())
     for tensor in network.state_dict().values():
         digest.update(tensor.numpy().tobytes())

@@ -1,15 +1,18 @@
 """Loading trained networks: strictly, and once per process."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar, cast
 
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import nn
+from torch import Tensor, nn
 
 from sotkit.core import weights
 from sotkit.core.errors import WeightsError
+from sotkit.core.files import sha256
+from sotkit.features import pickles
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -18,12 +21,11 @@ _loaded: dict[object, nn.Module] = {}
 
 def load_into(network: Network, path: Path, backbone: Path | None = None) -> Network:
     """Fill a network from a file. A head must have been trained on `backbone`."""
-    record = _check(type(network), path, backbone)
+    _check(type(network), path, backbone)
     try:
-        network.load_state_dict(load_file(path))
-    except (SafetensorError, RuntimeError) as error:
-        reason = " ".join(str(error).split())[:300]
-        raise WeightsError(f"weights {path} do not fit this {record.network}: {reason}") from None
+        _fill(network, load_file(path), path)
+    except SafetensorError as error:
+        raise WeightsError(f"weights {path} do not fit this {type(network).__name__}: {error}") from None
     return network
 
 
@@ -33,10 +35,31 @@ def shared(
     """The process's one frozen `kind(*arguments)` with these weights, from whichever copy of the file."""
     key = (kind, _check(kind, path, backbone).sha256, device, arguments)
     if key not in _loaded:
-        with torch.random.fork_rng(devices=[]):  # building layers draws from the caller's generator
-            network = kind(*arguments)
-        _loaded[key] = load_into(network, path, backbone).to(device).eval().requires_grad_(False)
+        _loaded[key] = load_into(_build(kind, *arguments), path, backbone).to(device).eval().requires_grad_(False)
     return cast(Network, _loaded[key])
+
+
+def shared_checkpoint(kind: type[Network], path: Path, entry: str, device: torch.device) -> Network:
+    """As `shared`, from a pickled checkpoint of a method's authors, whose state dict may lie under `entry`."""
+    key = (kind, sha256(path) if path.is_file() else None, device)
+    if key not in _loaded:
+        state, network = pickles.read_state(path, entry), _build(kind)
+        _fill(network, state, path)
+        _loaded[key] = network.to(device).eval().requires_grad_(False)
+    return cast(Network, _loaded[key])
+
+
+def _build(kind: type[Network], *arguments: int) -> Network:
+    with torch.random.fork_rng(devices=[]):  # building layers draws from the caller's generator
+        return kind(*arguments)
+
+
+def _fill(network: nn.Module, state: Mapping[str, Tensor], path: Path) -> None:
+    try:
+        network.load_state_dict(state)
+    except RuntimeError as error:
+        reason = " ".join(str(error).split())[:300]
+        raise WeightsError(f"weights {path} do not fit this {type(network).__name__}: {reason}") from None
 
 
 def _check(kind: type, path: Path, backbone: Path | None) -> weights.Record:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, Generic, Literal, TypeVar
 
@@ -36,6 +36,25 @@ class Runner(Generic[Network]):
         outputs = self.network(*inputs)
         return outputs if isinstance(outputs, tuple) else (outputs,)
 
+    def method(self, name: str) -> "Runner[nn.Module]":
+        """A runner for another method of the network. It works in float32, which box coordinates need."""
+        return Runner(_method(self.network, name), replace(self.backend, precision="f32"))
+
+
+class _Method(nn.Module):
+    def __init__(self, network: nn.Module, name: str) -> None:
+        super().__init__()
+        self.network, self.name, self.training = network, name, network.training
+
+    def extra_repr(self) -> str:
+        return self.name
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return getattr(self.network, self.name)(*inputs)
+
+
+_method = lru_cache(maxsize=32)(_Method)  # one object each, so that it is compiled once
+
 
 class _Compiled:
     def __init__(self, graph: bytes, backend: Backend) -> None:
@@ -61,6 +80,6 @@ def _core() -> Any:
     return openvino().Core()
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _compiled(network: nn.Module, backend: Backend, signature: tuple[tuple[torch.Size, torch.dtype], ...]) -> _Compiled:
     return _Compiled(onnx_graph(network, [torch.ones(shape, dtype=dtype) for shape, dtype in signature]), backend)

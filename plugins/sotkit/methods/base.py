@@ -1,13 +1,15 @@
 """What the trackers on the shared backbone have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
+from torch import Tensor
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
@@ -34,6 +36,32 @@ class NetworkSettings(BackboneSettings, frozen=True):
     weights: Path
 
 
+class CheckpointSettings(NetworkSettings, frozen=True):
+    """For a method whose `weights` may also be its authors' pickled checkpoint, which brings its own defaults."""
+
+    authors_settings: ClassVar[Mapping[str, Any]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_authors_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {**cls.authors_settings, **values} if _is_pickled(values.get("weights", "")) else values
+
+    @property
+    def has_authors_checkpoint(self) -> bool:
+        return _is_pickled(self.weights)
+
+
+def _is_pickled(weights: object) -> bool:
+    return Path(str(weights)).suffix.lower() in (".pth", ".pt", ".tar")
+
+
+class Evidence(NamedTuple):
+    """What a tracker that learns online keeps of a frame, until it knows that its answer was taken."""
+
+    view: View
+    embedding: Tensor
+
+
 class SharedFeatures(FeatureExtractor):
     """The feature module as a tracker's settings ask for it."""
 
@@ -42,9 +70,12 @@ class SharedFeatures(FeatureExtractor):
         backend = Backend(choose_device(settings.device), settings.threads, settings.compiled, settings.precision)
         super().__init__(settings.backbone, backend)
 
-    def view(self, frame: Frame, box: Floats) -> View:
+    def window(self, box: Floats) -> Window:
         """The search region about a box."""
-        return self.of_window(frame, Window.around(box, self._settings.context, self._settings.crop_size))
+        return Window.around(box, self._settings.context, self._settings.crop_size)
+
+    def view(self, frame: Frame, box: Floats) -> View:
+        return self.of_window(frame, self.window(box))
 
 
 class NetworkTracker(Tracker):
@@ -63,6 +94,13 @@ class NetworkTracker(Tracker):
             network = networks.shared(
                 kind, self.settings.weights, self.backend.device, self.settings.backbone, *arguments
             )
+        return Runner(network, self.backend)
+
+    def load_checkpoint(self, kind: type[Network], entry: str) -> Runner[Network]:
+        """The same for the authors' checkpoint. From here on all runs in float32, in which it was made."""
+        self.backend = self.features.backend = replace(self.backend, precision="f32")
+        with limited_threads(self.settings.threads):
+            network = networks.shared_checkpoint(kind, self.settings.weights, entry, self.backend.device)
         return Runner(network, self.backend)
 
     @contextmanager

@@ -1,7 +1,8 @@
 """Training a head on pairs, over the frozen backbone."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from functools import lru_cache
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +12,23 @@ from sotkit.data.pairs import Pairs, PairSpec, make_pairs
 from sotkit.features import networks
 from sotkit.features.backbone import Features
 from sotkit.methods.base import NetworkSettings, SharedFeatures
+from sotkit.methods.fct.network import FCTHead
+from sotkit.methods.fct.reuse import load_companion
+from sotkit.training.loop import process_rank
 from sotkit.training.optimizers import head_optimizers
 from sotkit.training.recipe import Job, Recipe
 
 _TRAINING_CROP = 176
+# Making a batch costs more than learning from it, so each is used several times, this many steps apart.
+_PASSES, _REUSE_GAP = 3, 120
+
+
+class Batch(NamedTuple):
+    features: Features
+    boxes: Tensor  # these three are `pair_tensors`
+    present: Tensor
+    partner: Tensor
+    pairs: Pairs
 
 
 def pair_tensors(pairs: Pairs, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
@@ -25,8 +39,11 @@ def pair_tensors(pairs: Pairs, device: torch.device) -> tuple[Tensor, Tensor, Te
 
 
 class HeadRecipe(Recipe):
+    """A head that holds FCT's layers as its attribute `fct` gets trained ones, even from scratch."""
+
     head_class: ClassVar[type[nn.Module]]
     default_batch = 8
+    scratch_rate: ClassVar[float] = 3e-3
 
     def __init__(self, settings: NetworkSettings, job: Job) -> None:
         self.job, self.head = job, self.head_class()
@@ -34,21 +51,29 @@ class HeadRecipe(Recipe):
         if not job.scratch:
             networks.load_into(self.head, settings.weights, settings.backbone)
             self.sources = [settings.backbone, settings.weights]
+        elif isinstance(layers := getattr(self.head, "fct", None), FCTHead):
+            self.sources = [settings.backbone, load_companion(layers, settings.backbone)]
         self.networks = nn.ModuleDict({"weights": self.head}).to(job.device)
-        self.optimizers = head_optimizers([self.head], rate=3e-3 if job.scratch else 3e-4)
+        self.optimizers = head_optimizers([self.head], rate=self.scratch_rate if job.scratch else 3e-4)
         # The heads are convolutional: smaller crops with the target at its tracking size teach the same for less.
         self.spec = PairSpec(min(settings.crop_size, _TRAINING_CROP), settings.crop_size / settings.context)
-        self._features = SharedFeatures(settings)
+        self._features, self._seed = SharedFeatures(settings), settings.seed
+        self._batch = lru_cache(_REUSE_GAP)(self._numbered_batch)
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
-        return self.losses_on(make_pairs(self.job.sampler, self.job.batch, self.spec, rng), rng)
+        return self.head_losses(self._batch(step // (_PASSES * _REUSE_GAP) * _REUSE_GAP + step % _REUSE_GAP), rng)
 
     def losses_on(self, pairs: Pairs, rng: np.random.Generator) -> dict[str, Tensor]:
+        return self.head_losses(self._describe(pairs), rng)
+
+    def _numbered_batch(self, number: int) -> Batch:
+        rng = np.random.default_rng([self._seed, number, process_rank(), 1])
+        return self._describe(make_pairs(self.job.sampler, self.job.batch, self.spec, rng))
+
+    def _describe(self, pairs: Pairs) -> Batch:
         features = self._features.of_crops(pairs.crops)
         features = Features(*(part.contiguous(memory_format=torch.channels_last) for part in features))
-        return self.head_losses(features, *pair_tensors(pairs, self.job.device), rng)
+        return Batch(features, *pair_tensors(pairs, self.job.device), pairs)
 
     @abstractmethod
-    def head_losses(
-        self, features: Features, boxes: Tensor, present: Tensor, partner: Tensor, rng: np.random.Generator
-    ) -> dict[str, Tensor]: ...
+    def head_losses(self, batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]: ...

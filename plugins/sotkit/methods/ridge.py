@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sotkit.features.backbone import COARSE_STRIDE
-from sotkit.training.losses import centre_labels
+from sotkit.training.losses import centre_labels, ranking_loss
 
 _ONE_SAMPLE_REGULARISATION = 0.15
 _LABEL_SPREAD = 0.25
@@ -36,6 +36,21 @@ def fit(rows: Tensor, wanted: Tensor) -> Tensor:
     return rows.transpose(1, 2) @ torch.linalg.solve(gram, wanted[..., None])
 
 
+def transfer_loss(embedding: Tensor, boxes: Tensor, present: Tensor, partner: Tensor) -> Tensor:
+    """How badly a filter that is fitted to one crop finds the target in its partner."""
+    rows, wanted = patches(embedding), labels(boxes, embedding.shape[2])
+    response = (rows @ fit(rows, wanted)[partner])[..., 0]
+    wanted = wanted * present[:, None]
+    hinged = torch.where(wanted > 0.05, response, response.relu())
+    return (0.5 * ((hinged - wanted) ** 2).sum(1) + 0.3 * ranking_loss(10 * response, wanted**2)).mean()
+
+
+def solve(equations: Tensor, regularisation: float) -> Tensor:
+    """The weights, (inputs, 1), for the normal equations [X'X | X'y], which are overwritten."""
+    equations.diagonal().add_(regularisation)
+    return torch.cholesky_solve(equations[:, -1:], torch.linalg.cholesky_ex(equations[:, :-1]).L)
+
+
 class OnlineFilter:
     """Keeps the normal equations of the first frame and a running mean of later ones: its cost never grows."""
 
@@ -49,7 +64,7 @@ class OnlineFilter:
 
     def respond(self, embedding: Tensor) -> Tensor:
         """The score map, (h, w), of one crop."""
-        return (patches(embedding)[0] @ self._filter).view(embedding.shape[2:])
+        return F.conv2d(embedding, self._filter, padding=1)[0, 0]
 
     def learn(self, embedding: Tensor, box: Tensor) -> None:
         self._recent.lerp_(self._equations(embedding, box), self._rate)
@@ -63,7 +78,5 @@ class OnlineFilter:
         return rows.T @ torch.cat([rows, wanted.view(-1, 1)], dim=1) / len(embeddings)
 
     def _solve(self) -> None:
-        equations = self._recent.lerp(self._first, self._first_share)
-        equations.diagonal().add_(self._regularisation)
-        factor = torch.linalg.cholesky_ex(equations[:, :-1]).L
-        self._filter = torch.cholesky_solve(equations[:, -1:], factor)
+        weights = solve(self._recent.lerp(self._first, self._first_share), self._regularisation)
+        self._filter = (weights.view(1, 3, 3, -1).permute(0, 3, 1, 2) / 3).contiguous()  # as `patches` lays them out

@@ -2,16 +2,19 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from sotkit.core.boxes import Floats
 
 Map = NDArray[np.float32]
 
 
 @cache
-def motion_prior(cells: int, strength: float) -> Map:
-    """1 at the last position, falling to `1 - strength` at the border of the search region."""
-    profile = np.cos(np.pi * (np.arange(cells) - cells / 2) / cells) ** 2
+def motion_prior(cells: int, strength: float, centre: float | None = None) -> Map:
+    """1 at the last position, cell `centre` or the middle, falling to `1 - strength` at the border."""
+    profile = np.cos(np.pi * (np.arange(cells) - (cells / 2 if centre is None else centre)) / cells) ** 2
     return np.asarray(1 - strength + strength * np.outer(profile, profile), np.float32)
 
 
@@ -24,10 +27,10 @@ def around(row: int, column: int, reach: int) -> tuple[slice, slice]:
     return slice(max(row - reach, 0), row + reach + 1), slice(max(column - reach, 0), column + reach + 1)
 
 
-def rival(scores: Map, row: int, column: int) -> float:
+def rival(scores: Map, row: int, column: int, reach: int = 3) -> float:
     """The best score away from the peak, as a share of the peak's."""
     rest = scores.copy()
-    rest[around(row, column, 3)] = 0
+    rest[around(row, column, reach)] = 0
     return float(np.clip(rest.max() / max(scores[row, column], 1e-6), 0, 2))
 
 
@@ -37,3 +40,16 @@ def vertex(before: float, at: float, after: float) -> float:
     if curvature <= abs(after - before) / 2:
         return float(np.sign(after - before))
     return float((after - before) / (2 * curvature))
+
+
+def summit(scores: Map, row: int, column: int) -> Floats:
+    """The x and y of a peak, in fractions of cells."""
+    patch = np.pad(scores, 1, mode="edge")[row : row + 3, column : column + 3]
+    return np.array([column + vertex(*patch[1]), row + vertex(*patch[:, 1])])
+
+
+def other_peaks(scores: Map, row: int, column: int, floor: float) -> list[tuple[int, int]]:
+    """The three highest local maxima of at least `floor` away from the given cell."""
+    is_peak = (scores >= floor) & (scores == cv2.dilate(scores, np.ones((5, 5), np.uint8)))
+    is_peak[around(row, column, 2)] = False
+    return sorted(((int(y), int(x)) for y, x in np.argwhere(is_peak)), key=lambda cell: -scores[cell])[:3]

@@ -42,3 +42,15 @@ def overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     hull = area(torch.minimum(a[..., :2], b[..., :2]), torch.maximum(a[..., 2:], b[..., 2:]))
     union = area(a[..., :2], a[..., 2:]) + area(b[..., :2], b[..., 2:]) - common
     return common / union, common / union - (hull - union) / hull
+
+
+def as_corners(boxes: Tensor) -> Tensor:
+    return torch.cat([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], dim=-1)
+
+
+def box_errors(corners: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """The IoU and the loss of predicted corners, (n, k, 4), against true boxes, (n, 4)."""
+    wanted = as_corners(boxes)[:, None]
+    iou, generalised_iou = overlaps(corners, wanted)
+    edge_error = ((corners - wanted).abs() / boxes[:, None, 2:].repeat(1, 1, 2).clamp(min=16)).mean(-1)
+    return iou, 2.5 * (1 - generalised_iou) + 2.5 * edge_error

@@ -11,7 +11,8 @@ def head_optimizers(modules: Iterable[nn.Module], rate: float) -> list[optim.Opt
     """Muon for the 1x1 convolutions of new layers, AdamW for their other parameters."""
     together = nn.ModuleList(modules)
     matrices = [module.weight for module in together.modules() if isinstance(module, Pointwise)]
-    rest = [parameter for parameter in together.parameters() if all(parameter is not matrix for matrix in matrices)]
+    matrices = [matrix for matrix in matrices if matrix.requires_grad]
+    rest = [p for p in together.parameters() if p.requires_grad and all(p is not matrix for matrix in matrices)]
     return [
         optim.Muon(matrices, lr=rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         optim.AdamW(rest, lr=rate, weight_decay=0.01, fused=True),

@@ -1,6 +1,7 @@
 """DTNet with its decision module replaced by a fixed rule, for measuring what the learned switch is worth."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,15 @@ from sotkit.core.frames import Frame
 from sotkit.core.tracker import Estimate
 from sotkit.methods.dtnet.tracker import DTNet, DTNetSettings
 
-# Picks an option, given a function that runs an expert on this frame, the frame's number and a generator.
-Rule = Callable[[Callable[[int], Estimate], int, np.random.Generator], int]
+
+class Situation(NamedTuple):
+    ask: Callable[[int], Estimate]  # runs an expert on this frame
+    frame_number: int
+    forced: int | None  # the option that DTNet would have to take
+    rng: np.random.Generator
+
+
+Rule = Callable[[Situation], int]
 
 
 class RuleSwitched(DTNet):
@@ -21,7 +29,7 @@ class RuleSwitched(DTNet):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         super().start(frame, box, rng)
-        self._rng, self._frame_number = rng, 0
+        self._frame_number = 0
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         estimates: dict[int, Estimate] = {}
@@ -32,28 +40,29 @@ class RuleSwitched(DTNet):
             return estimates[option]
 
         self._frame_number += 1
-        self.option = self.rule(ask, self._frame_number, self._rng)
-        return ask(self.option)
+        self.option = self.rule(Situation(ask, self._frame_number, self._forced_option(), self._rng))
+        return self._record(frame, box, ask(self.option))
 
 
 def pinned(option: int) -> Rule:
-    return lambda ask, number, rng: option
+    return lambda now: option
 
 
 def at_random(experts: int) -> Rule:
-    return lambda ask, number, rng: int(rng.integers(experts))
+    """Random where DTNet is free to choose, so that the two differ by the learning alone."""
+    return lambda now: int(now.rng.integers(experts)) if now.forced is None else now.forced
 
 
 def most_confident(handicaps: Sequence[float]) -> Rule:
     """Runs every expert and takes the best score, less that expert's handicap."""
-    return lambda ask, number, rng: int(np.argmax([ask(i).score - handicap for i, handicap in enumerate(handicaps)]))
+    return lambda now: int(np.argmax([now.ask(i).score - handicap for i, handicap in enumerate(handicaps)]))
 
 
 def oracle(experts: int, truth: Floats) -> Rule:
     """Runs every expert and takes the box nearest the truth; the first expert's while the target is absent."""
 
-    def choose(ask: Callable[[int], Estimate], number: int, rng: np.random.Generator) -> int:
-        answers = np.array([ask(option).box for option in range(experts)])
-        return int(np.nan_to_num(boxes.overlap(answers, truth[number])).argmax())
+    def choose(now: Situation) -> int:
+        answers = np.array([now.ask(option).box for option in range(experts)])
+        return int(np.nan_to_num(boxes.overlap(answers, truth[now.frame_number])).argmax())
 
     return choose

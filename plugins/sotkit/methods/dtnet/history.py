@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.tracker import Estimate
 from sotkit.features.backbone import FINE_STRIDE
-from sotkit.features.extractor import View
 from sotkit.features.layers import unit_length
 from sotkit.features.pooling import roi_pool
 
@@ -25,26 +24,26 @@ def state_size(experts: int) -> int:
 @dataclass(frozen=True)
 class History:
     first_box: Floats
-    first_look: Tensor
+    first_look: Floats
     box: Floats
-    look: Tensor
+    look: Floats
     scores: Floats  # per expert: its latest score
     mean_scores: Floats
     idle_frames: Floats
     observations: Floats
 
     @classmethod
-    def begin(cls, view: View, box: Floats, experts: int) -> "History":
-        look, ones = _look(view, box), np.ones(experts)
+    def begin(cls, look: Floats, box: Floats, experts: int) -> "History":
+        ones = np.ones(experts)
         blank = cls(box, look, box, look, ones, ones, np.zeros(experts), np.zeros(_OBSERVATIONS))
-        return blank.after(view, 0, Estimate(box, 1.0))
+        return blank.after(look, 0, Estimate(box, 1.0))
 
-    def after(self, view: View, option: int, estimate: Estimate) -> "History":
-        """The history once expert number `option` has answered the frame of `view`."""
-        box, look = estimate.box, _look(view, estimate.box)
-        like_first, like_last = torch.stack([look * self.first_look, look * self.look]).sum(1).cpu().numpy()
+    def after(self, look: Floats, option: int, estimate: Estimate) -> "History":
+        """The history once expert number `option` has answered, with a box whose `LOOK` is given."""
+        box = estimate.box
+        like_first, like_last = (look * self.first_look).sum(0), (look * self.look).sum(0)
         step, since_first = np.log(box[2:] / self.box[2:]), np.log(box[2:] / self.first_box[2:])
-        travel = np.hypot(*(boxes.centre(box) - boxes.centre(self.box))) / boxes.mean_side(self.box)
+        travel = boxes.distance(box, self.box)
         pace = np.array([travel, abs(step.mean()), abs(step[0] - step[1])]) ** 0.5 * 3
         observations = [
             *(0.7 * self.observations[:3] + 0.3 * pace),
@@ -75,6 +74,10 @@ class History:
         return torch.from_numpy(np.concatenate(parts).clip(-3, 3).astype(np.float32))
 
 
-def _look(view: View, box: Floats) -> Tensor:
-    """The shared features on a grid over the box: (channels, bins * bins)."""
-    return unit_length(roi_pool(view.features.fine, view.tensor(box)[None], _BINS, FINE_STRIDE)[0]).flatten(2)[0]
+class _Look(nn.Module):
+    def forward(self, fine: Tensor, box: Tensor) -> Tensor:
+        """The shared features on a grid over the box: (channels, bins * bins)."""
+        return unit_length(roi_pool(fine, box[None], _BINS, FINE_STRIDE)[0]).flatten(2)[0]
+
+
+LOOK = _Look()

@@ -36,15 +36,15 @@ class JointTraining:
             self.recipes.append(recipe)
         self._samples: list[list[tuple[Pixels, Floats]]] = [[] for _ in experts]
 
-    def begin(self, frame: Frame, box: Floats) -> None:
-        self._first = frame, box
+    def freeze_statistics(self) -> None:
         for recipe in self.recipes:
-            recipe.head.eval()  # batches from one clip would also spoil the normalisation statistics
+            recipe.head.eval()  # batches from one clip would spoil the normalisation statistics
 
-    def collect(self, frame: Frame, truth: Floats, chosen: int, rng: np.random.Generator) -> None:
+    def collect(self, pair: Sequence[tuple[Frame, Floats]], chosen: int, rng: np.random.Generator) -> None:
+        """Keep two frames with their true boxes for every expert but the chosen one."""
         for index, (recipe, samples) in enumerate(zip(self.recipes, self._samples, strict=True)):
             if index != chosen:
-                for image, box in (self._first, (frame, truth)):
+                for image, box in pair:
                     guess = boxes.from_centre(
                         boxes.centre(box) + rng.uniform(-0.6, 0.6, 2) * boxes.mean_side(box),
                         box[2:] * np.exp(rng.normal(0, recipe.spec.scale_jitter)),

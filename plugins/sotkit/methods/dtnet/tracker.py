@@ -1,27 +1,30 @@
 """DTNet's tracking loop: one expert runs per frame, until its option terminates."""
 
-from collections.abc import Sequence
+import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field, field_validator
-from torch import Tensor
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.core.registry import Entry, create, list_trackers
 from sotkit.core.tracker import Estimate, Tracker
 from sotkit.features.runtime import Runner
-from sotkit.methods.base import BackboneSettings, NetworkSettings, NetworkTracker
-from sotkit.methods.dtnet.history import History
+from sotkit.methods.base import BackboneSettings
+from sotkit.methods.dtnet.history import LOOK, History
 from sotkit.methods.dtnet.network import DecisionModule
+from sotkit.methods.search.settings import MotionSettings
+from sotkit.methods.search.tracker import PursuingTracker
+
+_LONG_DOUBT = 6  # frames
 
 
-class DTNetSettings(NetworkSettings, frozen=True):
+class DTNetSettings(MotionSettings, frozen=True):
     experts: tuple[str, ...] = Field(min_length=2)  # tracker names, definition files or training folders
-    doubt_below: float = Field(0.65, ge=0, le=1)  # see `forced_option`
+    doubt_below: float = Field(0.65, ge=0, le=1)  # see `DTNet._forced_option`
     joint: bool = False  # while training, also update the experts that were not chosen
 
     @field_validator("experts", mode="before")
@@ -44,58 +47,85 @@ class DTNetSettings(NetworkSettings, frozen=True):
         return [create(name, **self.for_expert(Entry(name))) for name in self.experts]
 
 
-def start_experts(experts: list[Tracker], frame: Frame, box: Floats, seed: int) -> None:
-    """Each expert gets the generator that it would have on its own."""
-    for expert in experts:
-        expert.start(frame, box.copy(), np.random.default_rng(seed))
-
-
-def forced_option(experts: list[Tracker], history: History, doubt_below: float) -> int | None:
-    """The options' initiation sets: after a doubtful answer, only the first expert that can relocate may run.
-
-    The reward looks barely beyond one frame, so it cannot teach that a search pays off later.
-    """
-    if history.last_score >= doubt_below:
-        return None
-    return next((index for index, expert in enumerate(experts) if expert.can_relocate), None)
-
-
-class DTNet(NetworkTracker):
+class DTNet(PursuingTracker):
     settings_class = DTNetSettings
     settings: DTNetSettings
     option: int  # the index of the expert that answered the last frame
+    values: list[float]  # each option's Q before that frame
+    terminations: list[float]  # and its probability of ending
 
     def __init__(self, settings: DTNetSettings) -> None:
         super().__init__(settings)
         self.experts = settings.create_experts()
-        network = self.load(DecisionModule, len(self.experts)).network
-        network.check_lineup(self.experts, settings.weights)
-        # The values of the options lie too close together for bfloat16.
-        self.head = Runner(network, replace(self.backend, precision="f32"))
+        self._searchers = [index for index, expert in enumerate(self.experts) if expert.can_relocate]
+        self.head = self._load_decision_module()
+        self._pool_look = Runner(LOOK, replace(self.backend, precision="f32"))
         self.warm_up()
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
-        start_experts(self.experts, frame, box, self.settings.seed)
-        self._history = History.begin(self.features.view(frame, box), box, len(self.experts))
-        self.option = int(self._decide()[0].argmax())
+        for expert in self.experts:  # each gets the generator that it would have on its own
+            expert.start(frame, box.copy(), copy.deepcopy(rng))
+        super().start(frame, box, rng)
+        self._rng = rng
+        self._history = History.begin(self._look(frame, box, box), box, len(self.experts))
+        self._decide()
+        self.option = int(np.argmax(self.values))
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
-        if (forced := forced_option(self.experts, self._history, self.settings.doubt_below)) is not None:
-            self.option = forced
-        else:
-            values, terminations = self._decide()
-            if terminations[0, self.option] > 0.5:
-                self.option = int(values.argmax())
-        estimate = self.experts[self.option].propose(frame, box)
-        self._history = self._history.after(self.features.view(frame, box), self.option, estimate)
-        return estimate
+        self._decide()
+        self.option = self._choose() if (forced := self._forced_option()) is None else forced
+        return self._record(frame, box, self.experts[self.option].propose(frame, box))
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
-        self.experts[self.option].accept(frame, estimate)
+        source = self.experts[self.option]
+        source.accept(frame, estimate)
+        for expert in self.experts:
+            if expert is not source:
+                expert.watch(frame, estimate, source)
 
-    def _decide(self) -> Sequence[Tensor]:
-        """Each option's value and termination probability in the present state."""
-        return self.head(self._history.state()[None].to(self.backend.device))
+    def resume(self, frame: Frame, box: Floats) -> None:
+        super().resume(frame, box)
+        self._history = replace(self._history, box=box)
+        for expert in self.experts:
+            expert.resume(frame, box.copy())
+
+    def status(self) -> str:
+        option = self.option
+        return f"{self.experts[option].name}  Q {self.values[option]:+.3f}  termination {self.terminations[option]:.2f}"
 
     def fingerprint(self) -> dict[str, Any]:
         return super().fingerprint() | {"experts": [[type(e).__name__, e.fingerprint()] for e in self.experts]}
+
+    def _conclude(self, frame: Frame, nearby: Estimate) -> Estimate:
+        return self._pursuit.conclude(frame, nearby, self.experts[self.option])
+
+    def _load_decision_module(self) -> Runner[DecisionModule]:
+        network = self.load(DecisionModule, len(self.experts)).network
+        network.check_lineup(self.experts, self.settings.weights)
+        return Runner(network, replace(self.backend, precision="f32"))  # the values lie too close for bfloat16
+
+    def _decide(self) -> None:
+        outputs = self.head(self._history.state()[None].to(self.backend.device))
+        self.values, self.terminations = (output[0].tolist() for output in outputs)
+
+    def _choose(self) -> int:
+        return int(np.argmax(self.values)) if self.terminations[self.option] > 0.5 else self.option
+
+    def _forced_option(self) -> int | None:
+        """The options' initiation sets: the first expert that can relocate takes over a long doubt.
+
+        If some expert cannot relocate, it takes over any doubt.
+        The reward looks barely beyond one frame, so it cannot teach that a search pays off later.
+        """
+        confidence = self._pursuit.confidence
+        in_doubt = confidence.is_broken or self._history.last_score < self.settings.doubt_below
+        is_forced = confidence.doubtful_frames >= _LONG_DOUBT or (in_doubt and len(self._searchers) < len(self.experts))
+        return self._searchers[0] if self._searchers and is_forced else None
+
+    def _record(self, frame: Frame, box: Floats, estimate: Estimate) -> Estimate:
+        self._history = self._history.after(self._look(frame, box, estimate.box), self.option, estimate)
+        return estimate
+
+    def _look(self, frame: Frame, searched: Floats, found: Floats) -> Floats:
+        view = self.features.view(frame, searched)
+        return self._pool_look(view.features.fine, view.tensor(found))[0].cpu().numpy()

@@ -9,7 +9,8 @@ from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNE
 from sotkit.features.layers import Pointwise, downsample, mix_blocks, project, unit_length, upsample
 from sotkit.features.pooling import cell_centres, roi_pool, scale_boxes
 
-EMBEDDING_CHANNELS = 40
+EMBEDDING_CHANNELS, MATCH_CHANNELS = 40, 48
+FINE_WIDTH, COARSE_WIDTH = 48, 96  # of the towers
 _FINE_BINS, _FINE_CONTEXT = 8, 4 / 3
 _COARSE_BINS, _COARSE_CONTEXT = 6, 3 / 2
 _DISTANCE_UNIT = 32.0
@@ -19,6 +20,10 @@ class Template(NamedTuple):
     fine: Tensor  # (n, bins * bins, channels)
     coarse: Tensor
     aspect: Tensor  # (n, 1): log(w / h)
+
+    def mix(self, other: "Template", share: float) -> "Template":
+        fine, coarse, aspect = (torch.lerp(mine, theirs, share) for mine, theirs in zip(self, other, strict=True))
+        return Template(unit_length(fine, dim=2), unit_length(coarse, dim=2), aspect)
 
 
 class Prediction(NamedTuple):
@@ -33,14 +38,16 @@ class FCTHead(nn.Module):
         super().__init__()
         self.fine_key = project(FINE_CHANNELS, 32)
         self.coarse_key = project(COARSE_CHANNELS, 64)
-        self.fine_match = nn.Sequential(project(_FINE_BINS**2, 48), nn.ReLU())
-        self.coarse_match = nn.Sequential(project(_COARSE_BINS**2, 48), nn.ReLU())
-        self.coarse_input = project(COARSE_CHANNELS + 96, 96)
-        self.aspect = nn.Linear(1, 96)
-        self.coarse_tower = nn.Sequential(*mix_blocks(96, 5), nn.BatchNorm2d(96), Pointwise(96, 48))
-        self.fine_input = project(FINE_CHANNELS + 48, 48)
-        self.fine_tower = nn.Sequential(*mix_blocks(48, 3), nn.BatchNorm2d(48))
-        self.output = nn.Conv2d(48, 6, 1)
+        self.fine_match = nn.Sequential(project(_FINE_BINS**2, MATCH_CHANNELS), nn.ReLU())
+        self.coarse_match = nn.Sequential(project(_COARSE_BINS**2, MATCH_CHANNELS), nn.ReLU())
+        self.coarse_input = project(COARSE_CHANNELS + 2 * MATCH_CHANNELS, COARSE_WIDTH)
+        self.aspect = nn.Linear(1, COARSE_WIDTH)
+        self.coarse_tower = nn.Sequential(
+            *mix_blocks(COARSE_WIDTH, 5), nn.BatchNorm2d(COARSE_WIDTH), Pointwise(COARSE_WIDTH, FINE_WIDTH)
+        )
+        self.fine_input = project(FINE_CHANNELS + MATCH_CHANNELS, FINE_WIDTH)
+        self.fine_tower = nn.Sequential(*mix_blocks(FINE_WIDTH, 3), nn.BatchNorm2d(FINE_WIDTH))
+        self.output = nn.Conv2d(FINE_WIDTH, 6, 1)
         self.shared_classifier = nn.Sequential(
             project(COARSE_CHANNELS + FINE_CHANNELS, 64), *mix_blocks(64, 1), project(64, EMBEDDING_CHANNELS)
         )
@@ -63,21 +70,26 @@ class FCTHead(nn.Module):
     def embed(self, fine: Tensor, coarse: Tensor) -> Tensor:
         return unit_length(self.shared_classifier(torch.cat([coarse, downsample(fine)], dim=1)).float())
 
-    def forward(
-        self, fine: Tensor, coarse: Tensor, fine_template: Tensor, coarse_template: Tensor, aspect: Tensor
-    ) -> Prediction:
-        fine_match = self.fine_match(_correlate(self.fine_key(fine), fine_template))
-        coarse_match = self.coarse_match(_correlate(self.coarse_key(coarse), coarse_template))
-        context = self.coarse_input(torch.cat([coarse, coarse_match, downsample(fine_match)], dim=1))
-        context = self.coarse_tower(context + self.aspect(aspect)[:, :, None, None])
-        detail = self.fine_tower(self.fine_input(torch.cat([fine, fine_match], dim=1)) + upsample(context))
-        output = self.output(detail).float().permute(0, 2, 3, 1)
-
+    def forward(self, fine: Tensor, coarse: Tensor, *template: Tensor) -> Prediction:
+        output = self.output(self.match(Features(fine, coarse), Template(*template)).fine).float().permute(0, 2, 3, 1)
         steps = cell_centres(output.shape[1], FINE_STRIDE, output.device)
         cells = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1)
         distances = output[..., 2:] * _DISTANCE_UNIT
         corners = torch.cat([cells - distances[..., :2], cells + distances[..., 2:]], dim=-1)
         return Prediction(output[..., 0], corners, output[..., 1], self.embed(fine, coarse))
+
+    def match(self, features: Features, template: Template) -> Features:
+        """The features as the template lets them be seen."""
+        fine_match = self.fine_match(_correlate(self.fine_key(features.fine), template.fine))
+        coarse_match = self.coarse_match(_correlate(self.coarse_key(features.coarse), template.coarse))
+        return self.towers(features, Features(fine_match, coarse_match), template.aspect)
+
+    def towers(self, features: Features, matches: Features, aspect: Tensor) -> Features:
+        """The outputs of both towers."""
+        context = self.coarse_input(torch.cat([features.coarse, matches.coarse, downsample(matches.fine)], dim=1))
+        detail = self.fine_input(torch.cat([features.fine, matches.fine], dim=1))
+        context = self.coarse_tower(context + self.aspect(aspect)[:, :, None, None])
+        return Features(self.fine_tower(detail + upsample(context)), context)
 
     def predict_pairs(self, features: Features, boxes: Tensor, partner: Tensor) -> Prediction:
         """Search each crop i for the target of crop `partner[i]`."""

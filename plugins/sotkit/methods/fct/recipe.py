@@ -3,11 +3,10 @@
 import numpy as np
 from torch import Tensor
 
-from sotkit.features.backbone import Features
 from sotkit.methods.base import NetworkSettings
 from sotkit.methods.fct.loss import fct_losses
 from sotkit.methods.fct.network import FCTHead
-from sotkit.methods.head_recipe import HeadRecipe
+from sotkit.methods.head_recipe import Batch, HeadRecipe
 from sotkit.training.recipe import Job
 
 
@@ -20,7 +19,6 @@ class FCTRecipe(HeadRecipe):
         super().__init__(settings, job)
         self._predict = job.accelerate(self.head.predict_pairs)
 
-    def head_losses(
-        self, features: Features, boxes: Tensor, present: Tensor, partner: Tensor, rng: np.random.Generator
-    ) -> dict[str, Tensor]:
+    def head_losses(self, batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]:
+        features, boxes, present, partner, _ = batch
         return fct_losses(self._predict(features, boxes, partner), boxes, present, partner)

@@ -26,6 +26,10 @@ class SiamFCHead(nn.Module):
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
         return unit_length(self.tower(self.from_fine(fine) + upsample(self.from_coarse(coarse))).float())
 
+    def template(self, embedding: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
+        """The maps from which `pyramid` cuts its kernels, and the targets' boxes on them."""
+        return embedding, boxes
+
     def logits(self, cosines: Tensor) -> Tensor:
         return (cosines - self.threshold) * self.log_gain.exp()
 

@@ -1,5 +1,7 @@
 """SiamFC's tracking loop. It knows the target from the first frame alone."""
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from pydantic import Field
@@ -11,7 +13,7 @@ from sotkit.core.tracker import Estimate
 from sotkit.features.backbone import FINE_STRIDE
 from sotkit.features.runtime import Runner
 from sotkit.methods import score_maps
-from sotkit.methods.base import NetworkSettings, NetworkTracker
+from sotkit.methods.base import Evidence, NetworkSettings, NetworkTracker
 from sotkit.methods.score_maps import Map
 from sotkit.methods.siamfc.network import SiamFCHead, cross_correlate, pyramid
 
@@ -28,13 +30,14 @@ class SiamFCSettings(NetworkSettings, frozen=True):
 
 
 class SiamFC(NetworkTracker):
-    settings_class = SiamFCSettings
+    settings_class: ClassVar[type[SiamFCSettings]] = SiamFCSettings
+    head_class: ClassVar[type[SiamFCHead]] = SiamFCHead
     settings: SiamFCSettings
     head: Runner[SiamFCHead]
 
     def __init__(self, settings: SiamFCSettings) -> None:
         super().__init__(settings)
-        self.head = self.load(SiamFCHead)
+        self.head = self.load(self.head_class)
         self._factors = torch.tensor(settings.scale_step**_LEVELS, dtype=torch.float32, device=self.backend.device)[
             None
         ]
@@ -42,14 +45,15 @@ class SiamFC(NetworkTracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         view = self.features.view(frame, box)
-        self._template, self._template_box = self.head(*view.features)[0], view.tensor(box)
+        self._template = self.head(*view.features)[0], view.tensor(box)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings, view = self.settings, self.features.view(frame, box)
         if view.is_blank:
             return Estimate(box, 0.0, lost=True)
-        kernels = pyramid(self._template, self._template_box, view.tensor(box)[:, 2:], self._factors)
-        cosines = cross_correlate(kernels, self.head(*view.features)[0])[0]
+        kernels = pyramid(*self._template, view.tensor(box)[:, 2:], self._factors)
+        embedding = self.head(*view.features)[0]
+        cosines = cross_correlate(kernels, embedding)[0]
         responses, scores = cosines.cpu().numpy(), self.head.network.logits(cosines.amax(0)).sigmoid().cpu().numpy()
         prior = score_maps.motion_prior(len(scores), settings.motion_prior)
         row, column = score_maps.peak(responses.max(axis=0).clip(0) * prior)
@@ -64,7 +68,8 @@ class SiamFC(NetworkTracker):
         aspect = settings.aspect_rate * score_maps.vertex(taller, same, wider)
         size = box[2:] * view.window.zoom * settings.scale_step ** np.array([scale + aspect, scale - aspect])
         centre = np.array([column + x, row + y]) * FINE_STRIDE + 0.5
-        return Estimate(view.window.to_frame(boxes.from_centre(centre, size)), score, rival=rival)
+        found = view.window.to_frame(boxes.from_centre(centre, size))
+        return Estimate(found, score, rival=rival, evidence=Evidence(view, embedding))
 
 
 def _quadratic(x: float) -> Map:

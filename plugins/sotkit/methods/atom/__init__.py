@@ -1,0 +1,1 @@
+"""ATOM: an online classifier finds the target, and ascent on a predicted IoU fits the box."""

@@ -1,0 +1,1 @@
+"""CFNet: SiamFC with a correlation filter on a running template."""

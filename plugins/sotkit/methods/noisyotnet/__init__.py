@@ -1,0 +1,1 @@
+"""NoisyOTNet: an actor moves the box and a critic judges it, both trained by DDPG with parameter noise."""

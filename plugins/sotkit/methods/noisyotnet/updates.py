@@ -1,0 +1,48 @@
+"""When the critic is updated: by the paper's upper confidence bound, or on its fixed schedule."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Sequence
+from enum import Enum
+
+_WINDOW = 100  # t of Eq. 11, in frames
+_SHORT_INTERVAL, _LONG_INTERVAL = 10, 100
+
+
+class Policy(Enum):
+    """Each has the score at which it is worth most. Its value Q is minus the distance from that score."""
+
+    NONE = 0.9
+    ONLINE = 0.7
+    ONLINE_AND_TARGET = 0.55
+    RELOCATE = 0.3
+
+
+class UpperConfidenceBound:
+    def __init__(self, exploration: float) -> None:
+        self._exploration = exploration
+        self._recent: deque[Policy] = deque(maxlen=_WINDOW)
+
+    def choose(self, score: float, allowed: Sequence[Policy]) -> Policy:
+        """Eq. 11, with each count raised by one so that none is zero."""
+        counts, log_frames = Counter(self._recent), math.log(len(self._recent) + 1)
+
+        def bound(policy: Policy) -> float:
+            return -abs(score - policy.value) + self._exploration * math.sqrt(log_frames / (counts[policy] + 1))
+
+        self._recent.append(choice := max(allowed, key=bound))
+        return choice
+
+
+class Schedule:
+    def __init__(self) -> None:
+        self._frames = 0
+
+    def choose(self, score: float, allowed: Sequence[Policy]) -> Policy:
+        self._frames += 1
+        due = {
+            Policy.RELOCATE: True,
+            Policy.ONLINE_AND_TARGET: self._frames % _LONG_INTERVAL == 0,
+            Policy.ONLINE: self._frames % _SHORT_INTERVAL == 0,
+        }
+        return next((policy for policy in due if due[policy] and policy in allowed), Policy.NONE)

@@ -1,0 +1,1 @@
+"""SiamRPN++: depthwise cross-correlation and anchor-based heads on several feature levels."""
