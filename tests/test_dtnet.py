@@ -79,15 +79,6 @@ def test_an_idle_expert_takes_over_from_the_current_box(clip):
     assert overlap(tracker.track(frames, truth[0])[0], truth).min() > 0.55
 
 
-@pytest.mark.parametrize(("method", "learns"), [("dtnet", True), ("dtnet-atom-siamrpnpp", False)])
-def test_an_idle_expert_learns_only_from_evidence_of_its_own_kind(clip, method, learns, monkeypatch):
-    tracker, seen = baselines.RuleSwitched(sotkit.create(method).settings, baselines.pinned(1)), []
-    monkeypatch.setattr(tracker.experts[0], "locate", lambda *_: pytest.fail("an idle expert was asked"))
-    monkeypatch.setattr(tracker.experts[0], "accept", lambda frame, estimate: seen.append(estimate.box))
-    boxes = tracker.track(clip[0][:6], clip[1][0])[0]
-    np.testing.assert_array_equal(seen, boxes[1:] if learns else [])
-
-
 def test_the_video_names_the_expert_with_its_value_and_termination(cli, benchmark_root, clip, tmp_path, monkeypatch):
     written, put_text = [], cv2.putText
     monkeypatch.setattr(

@@ -141,9 +141,10 @@ def test_experts_change_only_in_joint_training(cli, joint, stills_root, tmp_path
     ] * 2
 
 
-def test_the_default_lineup_trains_jointly(cli, stills_root, tmp_path):
-    cli("train", "dtnet", "--set", "joint=true", "--data", stills_root, "--out", tmp_path, "--steps", 2)
-    assert differs(sotkit.create(tmp_path).experts[1].settings.weights, "noisyotnet")
+def test_the_other_heads_train_jointly_too(cli, stills_root, tmp_path):
+    names, options = ["atom", "siamrpnpp", "noisyotnet"], ["--data", stills_root, "--out", tmp_path, "--steps", 2]
+    cli("train", "dtnet", "--scratch", "--set", f"experts={','.join(names)}", "--set", "joint=true", *options)
+    assert all(map(differs, [expert.settings.weights for expert in sotkit.create(tmp_path).experts], names))
 
 
 def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, cli_error, stills_root, tmp_path, monkeypatch):

@@ -120,9 +120,6 @@ class Tracker(ABC):
     def accept(self, frame: Frame, estimate: Estimate) -> None:  # noqa: B027
         """Learn from an estimate that became the answer. It is not called while the target is lost."""
 
-    def watch(self, frame: Frame, estimate: Estimate, source: "Tracker") -> None:  # noqa: B027
-        """As an idle expert, see the answer that `source` gave and that was taken. Learn from it if that is cheap."""
-
     def resume(self, frame: Frame, box: Floats) -> None:  # noqa: B027
         """The target was put at `box`: drop whatever was assumed of its place and motion."""
 

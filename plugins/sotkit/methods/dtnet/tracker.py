@@ -19,7 +19,7 @@ from sotkit.methods.dtnet.network import DecisionModule
 from sotkit.methods.search.settings import MotionSettings
 from sotkit.methods.search.tracker import PursuingTracker
 
-_LONG_DOUBT = 6  # frames
+_LONG_DOUBT = 2  # frames
 
 
 class DTNetSettings(MotionSettings, frozen=True):
@@ -77,11 +77,7 @@ class DTNet(PursuingTracker):
         return self._record(frame, box, self.experts[self.option].propose(frame, box))
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
-        source = self.experts[self.option]
-        source.accept(frame, estimate)
-        for expert in self.experts:
-            if expert is not source:
-                expert.watch(frame, estimate, source)
+        self.experts[self.option].accept(frame, estimate)
 
     def resume(self, frame: Frame, box: Floats) -> None:
         super().resume(frame, box)

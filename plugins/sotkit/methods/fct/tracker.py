@@ -14,12 +14,12 @@ from sotkit.features.extractor import View
 from sotkit.features.runtime import Runner
 from sotkit.methods import score_maps
 from sotkit.methods.base import Evidence
-from sotkit.methods.fct.learner import EmbeddingLearner
 from sotkit.methods.fct.network import FCTHead, Prediction, Template
 from sotkit.methods.first_frame import first_samples
 from sotkit.methods.ridge import OnlineFilter
 from sotkit.methods.score_maps import Map
 from sotkit.methods.search.settings import SearchSettings
+from sotkit.methods.search.tracker import PursuingTracker
 
 _FIRST_SAMPLES = 12
 
@@ -37,7 +37,7 @@ class FCTSettings(SearchSettings, frozen=True):
     first_template_share: float = Field(0.6, ge=0, le=1)
 
 
-class FCT(EmbeddingLearner):
+class FCT(PursuingTracker):
     settings_class = FCTSettings
     settings: FCTSettings
     head: Runner[FCTHead]

@@ -15,12 +15,12 @@ from sotkit.core.tracker import Estimate
 from sotkit.features.extractor import View
 from sotkit.features.runtime import Runner
 from sotkit.methods.base import Evidence
-from sotkit.methods.fct.learner import EmbeddingLearner
 from sotkit.methods.first_frame import first_samples
 from sotkit.methods.noisyotnet.adaptation import FIRST_CROPS, Adaptation
 from sotkit.methods.noisyotnet.network import ACTION_NOISE, Maps, NoisyOTHead, identity_features
 from sotkit.methods.noisyotnet.updates import Policy, Schedule, UpperConfidenceBound
 from sotkit.methods.search.settings import SearchSettings
+from sotkit.methods.search.tracker import PursuingTracker
 
 _SAMPLES_PER_SIDE = 16  # 256 in a region
 _REFINED_SAMPLES = 3
@@ -54,9 +54,8 @@ class _Judged(NamedTuple):
     score: float
 
 
-class NoisyOTNet(EmbeddingLearner):
+class NoisyOTNet(PursuingTracker):
     settings_class = NoisyOTSettings
-    watched_score = 0.83  # at which the bound updates on about one frame in ten
     settings: NoisyOTSettings
     head: Runner[NoisyOTHead]
     policy: Policy  # the one chosen on the last frame
