@@ -30,13 +30,15 @@ _RIVAL_REACH = 2  # cells about the peak that belong to the target
 class ATOMSettings(CheckpointSettings, SearchSettings, frozen=True):
     authors_settings = authors.SETTINGS
 
+    crop_size: int = Field(192, ge=128, le=384, multiple_of=16)
+    context: float = Field(4.12, ge=2, le=8)
     first_samples: int = Field(12, ge=1, le=100)
-    memory: int = Field(30, ge=1, le=1000)  # later samples
+    memory: int = Field(18, ge=1, le=1000)  # later samples
     projected_channels: int = Field(32, ge=1, le=256)
     filter_regularisation: float = Field(0.01, gt=0)
     projection_regularisation: float = Field(1e-2, gt=0)
     learning_rate: float = Field(0.04, gt=0, le=0.4)  # doubled for a hard negative
-    update_interval: int = Field(5, ge=1)
+    update_interval: int = Field(7, ge=1)
     motion_prior: float = Field(0.5, ge=0, le=1)
     follow_above: float = Field(0.17, ge=0, le=1)
     lost_below: float = Field(0.25, ge=0, le=1)
@@ -45,7 +47,7 @@ class ATOMSettings(CheckpointSettings, SearchSettings, frozen=True):
     found_above: float = Field(0.48, ge=0, le=1)
     hard_negative_above: float = Field(0.5, ge=0)  # a second peak's share of the first
     uncertain_above: float = Field(0.8, ge=0)
-    proposals: int = Field(3, ge=1, le=100)
+    proposals: int = Field(1, ge=1, le=100)
     ascent_steps: int = Field(3, ge=0, le=20)
     step_length: float = Field(0.06, gt=0, le=1)
     size_bias: float = Field(1.02, ge=0.5, le=2)  # by which the IoU network, when unsure, oversizes boxes
