@@ -86,8 +86,8 @@ class DTNet(PursuingTracker):
             expert.resume(frame, box.copy())
 
     def status(self) -> str:
-        option = self.option
-        return f"{self.experts[option].name}  Q {self.values[option]:+.3f}  termination {self.terminations[option]:.2f}"
+        option, name = self.option, Path(self.settings.experts[self.option]).name
+        return f"{name}  Q {self.values[option]:+.3f}  termination {self.terminations[option]:.2f}"
 
     def fingerprint(self) -> dict[str, Any]:
         return super().fingerprint() | {"experts": [[type(e).__name__, e.fingerprint()] for e in self.experts]}
