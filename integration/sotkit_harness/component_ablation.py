@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-import sotkit
+from sotkit.core.registry import Entry
 from sotkit.methods.noisyotnet.tracker import NoisyOTNet
 from sotkit_harness.evaluation import progress_bar, read_benchmark, run_sequence
 from sotkit_harness.report import table
@@ -18,7 +18,7 @@ _SEEDS = 3
 def ablate_components(roots: Sequence[Path], tracker: NoisyOTNet) -> str:
     """Rows without parameter noise use the weights of `act`, which was trained without it."""
     groups, settings = [read_benchmark(root) for root in roots], tracker.settings
-    baseline = sotkit.create("act").settings.model_dump(include={"weights", "backbone"})
+    baseline = Entry("act").settings().model_dump(include={"weights", "backbone"})
     rows: dict[tuple[str, ...], list[dict[str, Any]]] = {}
     for switches in sorted(product((False, True), repeat=3), key=lambda on: (sum(on), on[::-1])):
         changes = dict(zip(("parameter_noise", "ucb", "relocation"), switches, strict=True))

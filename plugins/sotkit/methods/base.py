@@ -70,12 +70,9 @@ class SharedFeatures(FeatureExtractor):
         backend = Backend(choose_device(settings.device), settings.threads, settings.compiled, settings.precision)
         super().__init__(settings.backbone, backend)
 
-    def window(self, box: Floats) -> Window:
-        """The search region about a box."""
-        return Window.around(box, self._settings.context, self._settings.crop_size)
-
     def view(self, frame: Frame, box: Floats) -> View:
-        return self.of_window(frame, self.window(box))
+        """The search region about a box."""
+        return self.of_window(frame, Window.around(box, self._settings.context, self._settings.crop_size))
 
 
 class NetworkTracker(Tracker):

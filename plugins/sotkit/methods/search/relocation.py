@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.frames import Frame
+from sotkit.methods.score_maps import peak
 from sotkit.methods.search.colours import Histogram, evidence_map
 from sotkit.methods.search.identity import Identity
 
@@ -50,7 +51,7 @@ class Relocation:
         rows, columns = _cells(search_area(boxes.from_centre(centre, (side, side)), frame.size, self._step), cell)
         if not (within := promise[rows, columns]).any():
             return None
-        row, column = divmod(int(within.argmax()), within.shape[1])
+        row, column = peak(within)
         place = np.array([columns.start + column + 0.5, rows.start + row + 0.5]) * cell
         self._searched[_cells(boxes.from_centre(place, reach), cell)] = 1
         # Once the area is the whole frame, the target may also have come nearer or gone farther.
