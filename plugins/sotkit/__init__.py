@@ -2,7 +2,18 @@
 
 from sotkit.core.errors import InputError, WeightsError
 from sotkit.core.frames import Frame
+from sotkit.core.group import TrackerGroup
 from sotkit.core.registry import create, list_trackers
 from sotkit.core.tracker import Estimate, Settings, Tracker
 
-__all__ = ["Estimate", "Frame", "InputError", "Settings", "Tracker", "WeightsError", "create", "list_trackers"]
+__all__ = [
+    "Estimate",
+    "Frame",
+    "InputError",
+    "Settings",
+    "Tracker",
+    "TrackerGroup",
+    "WeightsError",
+    "create",
+    "list_trackers",
+]

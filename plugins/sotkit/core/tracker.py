@@ -11,11 +11,12 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import BaseModel, Field
 
-from sotkit.core import boxes
+from sotkit.core import boxes, masks
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.errors import InputError
 from sotkit.core.files import sha256
 from sotkit.core.frames import Frame, ImageLike
+from sotkit.core.masks import Mask
 
 HARDWARE_SETTINGS = frozenset({"device", "threads"})
 
@@ -37,6 +38,7 @@ class Estimate:
     evidence: Any = None  # whatever the tracker wants back in `accept`
     others: Sequence["Estimate"] = ()  # other places that may hold the target
     provisional: bool = False  # good enough for an answer, but not to learn from
+    mask: Mask | None = None
 
 
 class Tracker(ABC):
@@ -48,6 +50,7 @@ class Tracker(ABC):
 
     settings_class: ClassVar[type[Settings]] = Settings
     can_relocate = False  # whether it searches beyond the last place when in doubt
+    gives_masks = False  # whether `mask` is set beside each box
     is_deterministic = True  # `init` reseeds, so got10k need not repeat a run
 
     def __init__(self, settings: Settings) -> None:
@@ -55,15 +58,21 @@ class Tracker(ABC):
         self.name = type(self).__name__.lower()
         self.score = 0.0
         self.lost = False
+        self.mask: Mask | None = None
         self._frame_size: Size | None = None
 
     def init(self, image: ImageLike, box: Any) -> None:
-        """Forget the last target and start on the one at `box`: x, y, w, h."""
+        """Forget the last target and start on the one at `box`: x, y, w, h, or a mask of the frame's size."""
         self._frame_size = None
         frame = Frame(image)
-        self._box = _given_box(box, frame.size)
+        mask = masks.parse_mask(box, frame.size)
+        self._box = _given_box(box if mask is None else masks.enclosing_box(mask), frame.size)
+        rng = np.random.default_rng(self.settings.seed)
         with self.running():
-            self.start(frame, self._box.copy(), np.random.default_rng(self.settings.seed))
+            if self.gives_masks:
+                self.mask = self.start_masked(frame, self._box.copy(), mask, rng)
+            else:
+                self.start(frame, self._box.copy(), rng)
         self._frame_size, self.score, self.lost = frame.size, 1.0, False
 
     def update(self, image: ImageLike) -> Floats:
@@ -74,6 +83,8 @@ class Tracker(ABC):
             if not (estimate.lost or estimate.provisional):
                 self.accept(frame, estimate)
         self._box, self.score, self.lost = estimate.box, estimate.score, estimate.lost
+        if self.gives_masks:
+            self.mask = masks.empty(frame.size) if estimate.lost or estimate.mask is None else estimate.mask
         return self._box.copy()
 
     def correct(self, image: ImageLike, box: Any) -> None:
@@ -112,6 +123,10 @@ class Tracker(ABC):
     @abstractmethod
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         """Replace all state of the target. All later randomness comes from `rng`."""
+
+    def start_masked(self, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask:
+        """`start`, for a tracker that `gives_masks`. It gets the user's mask, if any, and returns the first mask."""
+        raise NotImplementedError
 
     @abstractmethod
     def locate(self, frame: Frame, box: Floats) -> Estimate:

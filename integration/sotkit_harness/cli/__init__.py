@@ -1,0 +1,37 @@
+"""The `sotkit` command. Commands import what they need, so that `--help` answers at once."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from sotkit_harness.cli import measuring, scoring, tracking, training, vot
+from sotkit_harness.cli.options import Parser
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="sotkit", description="Trained single-object trackers for the standard harnesses.")
+    parser.add_argument("--version", action="version", version=version("sotkit"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (tracking, scoring, measuring, training, vot):
+        module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    # OpenCV and FFmpeg would print their own account of errors that are reported below.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    from sotkit import InputError
+
+    try:
+        args.run(args)
+    except (InputError, OSError) as error:
+        print("sotkit: error:", " ".join(str(error).split()), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("sotkit: interrupted", file=sys.stderr)
+        return 128 + signal.SIGINT
+    return 0

@@ -1,0 +1,49 @@
+"""Commands that measure speed and the worth of the trackers' parts."""
+
+import argparse
+from pathlib import Path
+
+from sotkit_harness.cli.options import (
+    MAIN_TRACKERS,
+    TRACKER_HELP,
+    Commands,
+    add_command,
+    create_trackers,
+)
+
+
+def register(commands: Commands) -> None:
+    sub = add_command(commands, "bench", _bench, "measure AUC and speed beside OpenCV's trackers")
+    sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
+    sub.add_argument("--tracker", nargs="+", default=MAIN_TRACKERS, help=TRACKER_HELP)
+    sub.add_argument("--peers", type=Path, help="folder with the ONNX weights of NanoTrack or VitTrack")
+
+    sub = add_command(
+        commands, "ablate", _ablate, "compare a DTNet's switch with fixed rules, or NoisyOTNet without its parts"
+    )
+    sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
+    sub.add_argument("--tracker", default="dtnet", help=TRACKER_HELP)
+
+    sub = add_command(
+        commands, "cutaway", _cutaway, "measure how well trackers notice a loss and find the target again"
+    )
+    sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
+    sub.add_argument("--tracker", nargs="+", default=["dtnet", "noisyotnet"], help=TRACKER_HELP)
+
+
+def _bench(args: argparse.Namespace) -> None:
+    from sotkit_harness.bench import bench
+
+    print(bench(args.root, create_trackers(args, args.tracker), args.peers))
+
+
+def _ablate(args: argparse.Namespace) -> None:
+    from sotkit_harness.ablation import ablate
+
+    print(ablate(args.root, create_trackers(args, [args.tracker])[0]))
+
+
+def _cutaway(args: argparse.Namespace) -> None:
+    from sotkit_harness.cutaway import cutaway
+
+    print(cutaway(args.root, create_trackers(args, args.tracker)))

@@ -1,0 +1,60 @@
+"""What the commands have in common: the parser, and the options that set up trackers."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
+
+if TYPE_CHECKING:
+    from sotkit import Tracker
+
+MAIN_TRACKERS = ["dtnet", "noisyotnet", "atom", "siamrpnpp"]
+TRACKER_HELP = "a name from `sotkit list`, a definition file, or the output of `sotkit train`"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], None], summary: str, settings: bool = True
+) -> Parser:
+    """A command, with the options for tracker settings unless `settings` is off."""
+    sub = commands.add_parser(name, help=summary, description=summary)
+    sub.set_defaults(run=run)
+    sub._negative_number_matcher = re.compile(r"-\.?\d")  # so that `--box -5,...` is not taken for an option
+    if settings:
+        group = sub.add_argument_group("tracker settings")
+        group.add_argument("--device", help="auto (default), cpu, cuda[:N] or mps")
+        group.add_argument("--threads", help="CPU threads (default: 1)")
+        group.add_argument("--seed", help="default: 0")
+        group.add_argument("--set", type=_setting, action="append", default=[], metavar="KEY=VALUE", help="any other")
+    return sub
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, separator, value = text.partition("=")
+    if not separator:
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=VALUE")
+    return key, value
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def given_settings(args: argparse.Namespace) -> dict[str, str]:
+    common = {key: value for key in ("device", "threads", "seed") if (value := getattr(args, key)) is not None}
+    return dict(args.set) | common
+
+
+def create_trackers(args: argparse.Namespace, names: Sequence[str]) -> list["Tracker"]:
+    import sotkit
+
+    return [sotkit.create(name, **given_settings(args)) for name in names]

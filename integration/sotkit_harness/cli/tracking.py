@@ -1,0 +1,56 @@
+"""Commands for trying the trackers and using them on one's own footage."""
+
+import argparse
+from pathlib import Path
+
+from sotkit_harness.cli.options import (
+    MAIN_TRACKERS,
+    TRACKER_HELP,
+    Commands,
+    add_command,
+    create_trackers,
+)
+
+
+def register(commands: Commands) -> None:
+    sub = add_command(commands, "demo", _demo, "run the trackers on a generated traffic clip")
+    sub.add_argument("--tracker", nargs="+", default=MAIN_TRACKERS, help=TRACKER_HELP)
+    sub.add_argument("--out", type=Path, default=Path("sotkit-demo"), help="default: %(default)s")
+
+    add_command(commands, "list", _list, "show the trackers, their settings and their training data", settings=False)
+
+    sub = add_command(commands, "track", _track, "follow a target through a video, a frame folder or a camera")
+    sub.add_argument("source", help="a video file, a folder of frames, or a camera's number")
+    sub.add_argument("--box", type=_box, required=True, metavar="X,Y,W,H", help="the target in the first frame")
+    sub.add_argument("--tracker", default="dtnet", help=TRACKER_HELP)
+    sub.add_argument("--out", type=Path, help=".txt for x,y,w,h rows; .csv adds frame, score, lost (default: stdout)")
+    sub.add_argument("--video", type=Path, help="write an annotated video, such as out.mp4")
+
+
+def _box(text: str) -> list[float]:
+    try:
+        x, y, w, h = map(float, text.strip("()[] ").replace(",", " ").split())
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"box {text!r} is not four numbers X,Y,W,H") from None
+    return [x, y, w, h]
+
+
+def _demo(args: argparse.Namespace) -> None:
+    from sotkit_harness.demo import VIDEO_FILE, demo
+    from sotkit_harness.report import ranking
+
+    print(ranking(demo(create_trackers(args, args.tracker), args.out)))
+    print(f"\nVideo: {args.out / VIDEO_FILE}\nReport: {args.out / 'report.html'}")
+
+
+def _list(args: argparse.Namespace) -> None:
+    import sotkit
+    from sotkit_harness.listing import describe
+
+    print("\n\n".join(map(describe, sotkit.list_trackers())))
+
+
+def _track(args: argparse.Namespace) -> None:
+    from sotkit_harness.track import track
+
+    track(args.source, args.box, create_trackers(args, [args.tracker])[0], args.out, args.video)

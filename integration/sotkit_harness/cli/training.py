@@ -1,0 +1,33 @@
+"""Commands that train trackers."""
+
+import argparse
+from pathlib import Path
+
+from sotkit_harness.cli.options import (
+    TRACKER_HELP,
+    Commands,
+    add_command,
+    given_settings,
+    positive,
+)
+
+
+def register(commands: Commands) -> None:
+    sub = add_command(commands, "train", _train, "train or fine-tune a tracker; the same command resumes")
+    sub.add_argument("name", help=f"backbone, or {TRACKER_HELP}")
+    sub.add_argument(
+        "--data", type=Path, nargs="+", action="extend", required=True, help="data set folders, as published"
+    )
+    sub.add_argument("--out", type=Path, help="default: runs/NAME")
+    sub.add_argument("--steps", type=positive, help="default: the recipe's")
+    sub.add_argument("--batch", type=positive, help="samples per step and process (default: the recipe's)")
+    sub.add_argument("--scratch", action="store_true", help="start from new weights instead of fine-tuning")
+    sub.add_argument("--compile", action="store_true", help="use torch.compile, which needs a C++ compiler")
+
+
+def _train(args: argparse.Namespace) -> None:
+    from sotkit.training.command import train
+
+    out = args.out or Path("runs") / Path(args.name).stem
+    train(args.name, args.data, out, given_settings(args), args.steps, args.batch, args.scratch, args.compile)
+    print(f"Trained. Use it with: --tracker {out}")
