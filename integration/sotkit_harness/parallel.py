@@ -1,0 +1,174 @@
+"""Runs tasks in this process, on local processes or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import cv2
+
+from sotkit import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+worker_number: int | None = None  # set in local worker processes
+
+_MOST_DEFAULT_JOBS = 8  # each holds its own copy of PyTorch, and of CUDA if there is a GPU
+_FRAMES_WORTH_A_JOB = 1000  # about as long as a process takes to start
+_ATTEMPTS = 3
+_KILLED = "its worker process died each time that it was tried; is memory short?"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the result of a task that raised an error."""
+
+    message: str
+
+
+class Workers:
+    """This process alone. Subclasses send the work elsewhere."""
+
+    count = 1  # local processes
+
+    def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
+        """Each task with its result, as they finish. They start in order, so put long ones first.
+
+        Function, tasks and results must be picklable, and paths absolute. A task whose worker dies is run again.
+        """
+        listed = list(tasks)
+        for index, result in self._finished([partial(_guarded, function, task) for task in listed]):
+            yield listed[index], result
+
+    def _finished(self, calls: list[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
+        return enumerate(call() for call in calls)
+
+    def close(self) -> None:
+        """Stop whatever still runs."""
+
+
+@dataclass(frozen=True)
+class Parallelism:
+    """What `--jobs` and `--cluster` ask for."""
+
+    jobs: int | None = 1  # None: as many as the cores and the amount of work warrant
+    cluster: str | None = None
+    threads: int = 1  # of each job
+
+    @contextmanager
+    def workers(self, frames: int, tasks: int) -> Iterator[Workers]:
+        """Workers for `tasks` tasks that together cost as much as tracking `frames` frames."""
+        fitting = min(cv2.getNumberOfCPUs() // self.threads, _MOST_DEFAULT_JOBS, frames // _FRAMES_WORTH_A_JOB)
+        jobs = min(self.jobs or fitting, tasks)
+        with closing(
+            _Cluster(self.cluster) if self.cluster else _Processes(jobs) if jobs > 1 else Workers()
+        ) as started:
+            yield started
+
+
+def _guarded(function: Callable[[Task], Result], task: Task) -> Result | Failure:
+    try:
+        return function(task)
+    except Exception as error:
+        return Failure(str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}")
+
+
+class _Processes(Workers):
+    """A pool per process, because the death of one process breaks its whole pool."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._context = multiprocessing.get_context("spawn")  # CUDA and OpenVINO do not survive a fork
+        self._watched, self._lifeline = self._context.Pipe(duplex=False)
+        self._pools = [self._pool(number) for number in range(count)]
+        self._feeders = ThreadPoolExecutor(count)
+        self._idle: SimpleQueue[int] = SimpleQueue()
+        for number in range(count):
+            self._idle.put(number)
+
+    def _pool(self, number: int) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, self._context, _start_worker, (number, self._watched))
+
+    def _finished(self, calls: list[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
+        indices = {self._feeders.submit(self._call, call): index for index, call in enumerate(calls)}
+        for future in as_completed(indices):
+            yield indices.pop(future), future.result()
+
+    def _call(self, call: Callable[[], Any]) -> Any:
+        number = self._idle.get()
+        try:
+            for _ in range(_ATTEMPTS):
+                try:
+                    return self._pools[number].submit(call).result()
+                except BrokenProcessPool:
+                    if self._lifeline.closed:
+                        break
+                    self._pools[number] = self._pool(number)
+            return Failure(_KILLED)
+        finally:
+            self._idle.put(number)
+
+    def close(self) -> None:
+        self._feeders.shutdown(wait=False, cancel_futures=True)
+        self._lifeline.close()
+        self._feeders.shutdown()
+        for pool in self._pools:
+            pool.shutdown()
+
+
+def _start_worker(number: int, lifeline: Connection) -> None:
+    """The worker ends when its parent closes the lifeline, or dies."""
+
+    def watch() -> None:
+        lifeline.poll(None)
+        os._exit(0)
+
+    global worker_number
+    worker_number = number
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    cv2.setNumThreads(1)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class _Cluster(Workers):
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError('--cluster needs Dask: run `pip install ".[dask]"` in the sotkit clone') from None
+        try:
+            self._client = distributed.Client(address, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        if not self._client.nthreads():
+            print(f"sotkit: waiting for workers to join {address}", file=sys.stderr)
+
+    def _finished(self, calls: list[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
+        import distributed
+
+        indices = {
+            self._client.submit(call, key=f"sotkit-{os.urandom(12).hex()}", priority=-index): index
+            for index, call in enumerate(calls)
+        }
+        for future in distributed.as_completed(indices, loop=self._client.loop):
+            try:
+                result = future.result()
+            except distributed.KilledWorker:
+                result = Failure(_KILLED)
+            except Exception as error:  # the scheduler has gone, or a worker lacks sotkit
+                result = Failure(f"the cluster could not run it: {error}")
+            yield indices.pop(future), result
+
+    def close(self) -> None:
+        self._client.close()

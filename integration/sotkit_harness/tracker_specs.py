@@ -1,0 +1,85 @@
+"""Trackers by description, so that each worker builds its own, once."""
+
+import hashlib
+import inspect
+import json
+import threading
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import sotkit
+from sotkit import InputError, Tracker
+from sotkit.core.files import sha256
+from sotkit_harness import parallel
+from sotkit_harness.parallel import Failure, Workers
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    settings: dict[str, Any]  # the tracker's fingerprint
+    digest: str  # of the settings, the weights and the code: stored results hold only while it stays the same
+
+
+@dataclass(frozen=True)
+class TrackerSpec:
+    """The arguments of `sotkit.create`."""
+
+    reference: str
+    settings: tuple[tuple[str, str], ...] = ()
+    # A cluster's workers outlive a command, and files may change before the next.
+    command: uuid.UUID = field(default_factory=uuid.uuid4)
+
+    @classmethod
+    def of(cls, reference: str, settings: Mapping[str, str]) -> "TrackerSpec":
+        """With absolute paths, since workers may stand in another folder."""
+        if reference not in sotkit.list_trackers() and Path(reference).exists():
+            reference = str(Path(reference).absolute())
+        files = {
+            key: str(path.absolute())
+            for key, text in settings.items()
+            if (path := Path(text)).suffix and path.is_file()
+        }
+        return cls(reference, tuple({**settings, **files}.items()))
+
+    def tracker(self) -> Tracker:
+        """This worker's own."""
+        return _built(self, threading.get_ident())[0]
+
+    def identity(self) -> Identity:
+        return _built(self, threading.get_ident())[1]
+
+
+def identify(workers: Workers, specs: Sequence[TrackerSpec]) -> dict[TrackerSpec, Identity]:
+    """Build the trackers on the workers, which spares this process PyTorch. A tracker given twice counts once."""
+    identities: list[Identity] = []
+    for _, result in workers.run(_identities, [specs] * workers.count):
+        if isinstance(result, Failure):
+            raise InputError(result.message)
+        identities = result
+    return dict({identity.name: (spec, identity) for spec, identity in zip(specs, identities, strict=True)}.values())
+
+
+def _identities(specs: Sequence[TrackerSpec]) -> list[Identity]:
+    return [spec.identity() for spec in specs]
+
+
+@lru_cache(maxsize=256)
+def _built(spec: TrackerSpec, thread: int) -> tuple[Tracker, Identity]:
+    settings = dict(spec.settings)
+    if parallel.worker_number is not None and settings.get("device", "auto") in ("auto", "cuda"):
+        import torch
+
+        if (gpus := torch.cuda.device_count()) > 1:
+            settings["device"] = f"cuda:{parallel.worker_number % gpus}"
+    tracker = sotkit.create(spec.reference, **settings)
+    kind, library = type(tracker), Path(sotkit.__file__).parent
+    sources = [path for part in ("core", "features", "methods") for path in sorted((library / part).rglob("*.py"))]
+    code = [version("sotkit"), kind.__qualname__, *map(sha256, [*sources, Path(inspect.getfile(kind))])]
+    described = json.dumps([fingerprint := tracker.fingerprint(), code], sort_keys=True, default=str)
+    return tracker, Identity(tracker.name, fingerprint, hashlib.sha256(described.encode()).hexdigest())
