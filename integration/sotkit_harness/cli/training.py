@@ -14,7 +14,7 @@ from sotkit_harness.cli.options import (
 
 def register(commands: Commands) -> None:
     sub = add_command(commands, "train", _train, "train or fine-tune a tracker; the same command resumes")
-    sub.add_argument("name", help=f"backbone, or {TRACKER_HELP}")
+    sub.add_argument("name", help=f"backbone, adain, or {TRACKER_HELP}")
     sub.add_argument(
         "--data", type=Path, nargs="+", action="extend", required=True, help="data set folders, as published"
     )
@@ -22,6 +22,8 @@ def register(commands: Commands) -> None:
     sub.add_argument("--steps", type=positive, help="default: the recipe's")
     sub.add_argument("--batch", type=positive, help="samples per step and process (default: the recipe's)")
     sub.add_argument("--scratch", action="store_true", help="start from new weights instead of fine-tuning")
+    sub.add_argument("--styles", type=Path, metavar="DIR", help="paintings: train on a stylized copy of the data too")
+    sub.add_argument("--workers", type=positive, default=0, help="processes that make batches, to keep a GPU busy")
     sub.add_argument("--compile", action="store_true", help="use torch.compile, which needs a C++ compiler")
 
 
@@ -29,5 +31,16 @@ def _train(args: argparse.Namespace) -> None:
     from sotkit.training.command import train
 
     out = args.out or Path("runs") / Path(args.name).stem
-    train(args.name, args.data, out, given_settings(args), args.steps, args.batch, args.scratch, args.compile)
+    train(
+        args.name,
+        args.data,
+        out,
+        given_settings(args),
+        args.steps,
+        args.batch,
+        args.scratch,
+        args.compile,
+        args.workers,
+        args.styles,
+    )
     print(f"Trained. Use it with: --tracker {out}")

@@ -67,18 +67,22 @@ class Entry:
             key: self._anchored(value, is_file=key in fields and fields[key].annotation is Path)
             for key, value in self.definition.settings.items()
         } | changes
-        if unknown := [key for key in values if key not in fields]:
-            raise InputError(f"{self.name} has no setting {unknown[0]!r}; its settings are {', '.join(fields)}")
-        try:
-            return self.tracker_class.settings_class(**values)
-        except ValidationError as error:
-            raise InputError(f"bad setting for {self.name}: {explain(error)}") from None
+        return checked_settings(self.tracker_class.settings_class, self.name, values)
 
     def _anchored(self, value: Any, is_file: bool) -> Any:
         """File settings, and any text that starts with ./, are relative to the definition."""
         if isinstance(value, list):
             return [self._anchored(item, is_file) for item in value]
         return str(self.folder / value) if isinstance(value, str) and (is_file or value.startswith("./")) else value
+
+
+def checked_settings(kind: type[Settings], owner: str, values: dict[str, Any]) -> Settings:
+    if unknown := [key for key in values if key not in kind.model_fields]:
+        raise InputError(f"{owner} has no setting {unknown[0]!r}; its settings are {', '.join(kind.model_fields)}")
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        raise InputError(f"bad setting for {owner}: {explain(error)}") from None
 
 
 def list_trackers() -> list[str]:

@@ -119,13 +119,9 @@ class _PairMaker:
         if self.is_video:
             near = [number for number in draw.frame_numbers if abs(number - draw.frame_number) <= _MAX_FRAME_GAP]
             return draw.subject, draw.scene.load(draw.object_index, int(self.rng.choice(near)))[1] or draw.subject
-        box = draw.subject.box
-        if boxes.mean_side(box) > 90 and self._chance(0.2):  # users also track parts, such as a head
-            sides = boxes.mean_side(box) * self.rng.uniform(0.2, 0.45) * np.exp(self.rng.normal(0, 0.2, 2))
-            centre = box[:2] + box[2:] * self.rng.uniform((0.3, 0.1), (0.7, 0.6))
-            part = Subject.from_box(draw.subject.frame, boxes.from_centre(centre, sides))
-            return part, part
-        return draw.subject, draw.subject
+        takes_part = boxes.mean_side(draw.subject.box) > 90 and self._chance(0.2)
+        subject = draw.subject.part(self.rng) if takes_part else draw.subject
+        return subject, subject
 
     def _lookalike(self, draw: Draw) -> Subject | None:
         if self.is_video or draw.next_scene is draw.scene or not self._chance(0.5 if self.pasted else 0.2):

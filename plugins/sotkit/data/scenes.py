@@ -38,6 +38,13 @@ class Subject:
     def box(self) -> Floats:
         return boxes.enclose(self.outline)
 
+    def part(self, rng: np.random.Generator) -> "Subject":
+        """A random part, for users also track parts, such as a head."""
+        box = self.box
+        sides = boxes.mean_side(box) * rng.uniform(0.2, 0.45) * np.exp(rng.normal(0, 0.2, 2))
+        centre = box[:2] + box[2:] * rng.uniform((0.3, 0.1), (0.7, 0.6))
+        return Subject.from_box(self.frame, boxes.from_centre(centre, sides))
+
 
 @dataclass(frozen=True)
 class Scene:

@@ -24,6 +24,12 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
+def low_precision(device: torch.device) -> torch.autocast:
+    """Eager PyTorch in bfloat16, where the device has it."""
+    has_it = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_it)
+
+
 @contextmanager
 def limited_threads(threads: int) -> Iterator[None]:
     """Hold PyTorch to `threads` and OpenCV, whose work here is small, to one. Both are then put back."""

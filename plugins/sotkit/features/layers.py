@@ -46,6 +46,13 @@ def upsample(x: Tensor) -> Tensor:
     return F.interpolate(x, scale_factor=2.0, mode="nearest")
 
 
+def correlate(keys: Tensor, template: Tensor) -> Tensor:
+    """The cosine between every cell of a map and every row of a template, whose rows have length 1."""
+    count, _, height, width = keys.shape
+    cosines = unit_length(keys).flatten(2).transpose(1, 2) @ template.transpose(1, 2)
+    return cosines.reshape(count, height, width, -1).permute(0, 3, 1, 2)
+
+
 def unit_length(x: Tensor, dim: int = 1) -> Tensor:
     """Scale the feature vector of each cell to length 1."""
     return x * torch.rsqrt((x * x).sum(dim, keepdim=True) + 1e-4)

@@ -14,7 +14,7 @@ from sotkit.features.backbone import Features
 from sotkit.methods.base import NetworkSettings, SharedFeatures
 from sotkit.methods.fct.network import FCTHead
 from sotkit.methods.fct.reuse import load_companion
-from sotkit.training.loop import process_rank
+from sotkit.training.batches import Batches
 from sotkit.training.optimizers import head_optimizers
 from sotkit.training.recipe import Job, Recipe
 
@@ -25,17 +25,17 @@ _PASSES, _REUSE_GAP = 3, 120
 
 class Batch(NamedTuple):
     features: Features
-    boxes: Tensor  # these three are `pair_tensors`
+    boxes: Tensor  # these three come from `pair_tensors`
     present: Tensor
     partner: Tensor
     pairs: Pairs
 
 
-def pair_tensors(pairs: Pairs, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """For each crop: its box, whether that holds its partner's target, and the index of that partner."""
+def pair_tensors(pairs: Pairs, device: torch.device) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """For each crop: its pixels, its box, whether that holds its partner's target, and the index of that partner."""
     partner = torch.arange(len(pairs.crops), device=device) ^ 1
-    present = torch.from_numpy(pairs.present).to(device)
-    return torch.from_numpy(pairs.boxes).to(device), present & present[partner], partner
+    crops, boxes, present = (torch.as_tensor(part).to(device) for part in pairs)
+    return crops, boxes, present & present[partner], partner
 
 
 class HeadRecipe(Recipe):
@@ -57,8 +57,9 @@ class HeadRecipe(Recipe):
         self.optimizers = head_optimizers([self.head], rate=self.scratch_rate if job.scratch else 3e-4)
         # The heads are convolutional: smaller crops with the target at its tracking size teach the same for less.
         self.spec = PairSpec(min(settings.crop_size, _TRAINING_CROP), settings.crop_size / settings.context)
-        self._features, self._seed = SharedFeatures(settings), settings.seed
-        self._batch = lru_cache(_REUSE_GAP)(self._numbered_batch)
+        self._features = SharedFeatures(settings)
+        pairs = Batches(lambda _, rng: make_pairs(job.sampler, job.batch, self.spec, rng), settings.seed, job.workers)
+        self._batch = lru_cache(_REUSE_GAP)(lambda number: self._describe(Pairs(*map(np.asarray, pairs(number)))))
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
         return self.head_losses(self._batch(step // (_PASSES * _REUSE_GAP) * _REUSE_GAP + step % _REUSE_GAP), rng)
@@ -66,14 +67,10 @@ class HeadRecipe(Recipe):
     def losses_on(self, pairs: Pairs, rng: np.random.Generator) -> dict[str, Tensor]:
         return self.head_losses(self._describe(pairs), rng)
 
-    def _numbered_batch(self, number: int) -> Batch:
-        rng = np.random.default_rng([self._seed, number, process_rank(), 1])
-        return self._describe(make_pairs(self.job.sampler, self.job.batch, self.spec, rng))
-
     def _describe(self, pairs: Pairs) -> Batch:
         features = self._features.of_crops(pairs.crops)
         features = Features(*(part.contiguous(memory_format=torch.channels_last) for part in features))
-        return Batch(features, *pair_tensors(pairs, self.job.device), pairs)
+        return Batch(features, *pair_tensors(pairs, self.job.device)[1:], pairs)
 
     @abstractmethod
     def head_losses(self, batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]: ...

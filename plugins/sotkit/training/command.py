@@ -13,18 +13,18 @@ from torch import distributed
 
 from sotkit.core import weights
 from sotkit.core.errors import InputError
-from sotkit.core.registry import DEFINITION_FILE, Entry, import_class
+from sotkit.core.registry import DEFINITION_FILE, Entry, checked_settings, import_class
 from sotkit.core.tracker import HARDWARE_SETTINGS, Settings
 from sotkit.data.readers import read_dataset
 from sotkit.data.sampling import Sampler
+from sotkit.data.styles import read_styles
 from sotkit.features.devices import choose_device, limited_threads
 from sotkit.training import loop
 from sotkit.training.export import export
 from sotkit.training.recipe import Job, Part, Recipe
 
 CHECKPOINT_FILE = "checkpoint.pt"
-# Recipes that are not a tracker's own, each with the tracker that it leaves behind.
-_OTHER_RECIPES = {"backbone": ("sotkit.methods.backbone.recipe:BackboneRecipe", "fct")}
+STYLE_DECODER = "adain"
 
 
 def train(
@@ -36,21 +36,21 @@ def train(
     batch: int | None = None,
     scratch: bool = False,
     compile: bool = False,
+    workers: int = 0,
+    styles: Path | None = None,
+    stylized: Sequence[Path] = (),
 ) -> None:
-    """Train or fine-tune `name`, with the settings in `changes`, into `out`; resume if `out` has a checkpoint."""
-    recipe_name, tracker_name = _OTHER_RECIPES.get(name, (None, name))
-    entry = Entry(tracker_name)
-    if not (recipe_name := recipe_name or entry.definition.recipe):
-        raise InputError(f"{name} has no training recipe")
-    recipe_class: type[Recipe] = import_class(recipe_name, Recipe)
-    settings = entry.settings(**changes)
-    if not (out / CHECKPOINT_FILE).exists() and any(
-        (out / file).exists() for file in (weights.MANIFEST, DEFINITION_FILE)
-    ):
-        raise InputError(f"{out} already holds a tracker; choose another --out")
+    """Train or fine-tune `name`, with the settings in `changes`, into `out`; resume if `out` has a checkpoint.
 
-    datasets = [read_dataset(path) for path in data]
+    `stylized` are copies of the data in the `styles`. They are trained on too.
+    """
+    recipe_name, entry, settings = plan(name, changes, out)
+    recipe_class: type[Recipe] = import_class(recipe_name, Recipe)
+    datasets, paintings = [read_dataset(path) for path in data], read_styles(styles) if styles else []
     described = [dataset.describe() for dataset in datasets]
+    if styles:
+        described.append(f"{styles.resolve().name} ({len(paintings)} images as styles)")
+    sampler = Sampler(datasets + [read_dataset(path) for path in stylized])
     steps, batch = steps or recipe_class.default_steps, batch or recipe_class.default_batch
     chosen = {key: value for key, value in changes.items() if key not in HARDWARE_SETTINGS}
     identity = {
@@ -62,7 +62,7 @@ def train(
     }
     with _processes(settings) as device, limited_threads(settings.threads), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
-        recipe = recipe_class(settings, Job(Sampler(datasets), device, steps, batch, scratch, compile))
+        recipe = recipe_class(settings, Job(sampler, device, steps, batch, scratch, compile, workers, paintings))
         out.mkdir(parents=True, exist_ok=True)
         seconds = loop.run(recipe, steps, settings.seed, out / CHECKPOINT_FILE, identity)
         if loop.process_rank() > 0:
@@ -73,6 +73,7 @@ def train(
 
     words = ["sotkit", "train", Path(name).name, "--data", *(dataset.name for dataset in datasets)]
     words += ["--steps", str(steps), "--batch", str(batch), *["--scratch"] * scratch, *["--compile"] * compile]
+    words += ["--styles", styles.resolve().name] if styles else []
     for key in chosen:
         value = getattr(settings, key)
         words += ["--set", f"{key}={_without_folders(value)}"]
@@ -82,6 +83,21 @@ def train(
         "date": str(datetime.date.today()),
     }
     export(Part(entry, settings, recipe), described, provenance, out)
+
+
+def plan(name: str, changes: Mapping[str, Any], out: Path) -> tuple[str, Entry | None, Settings]:
+    """The recipe's class, the tracker that it leaves behind, and their settings. `out` is checked too."""
+    is_taken = any((out / file).exists() for file in (weights.MANIFEST, DEFINITION_FILE))
+    if is_taken and not (out / CHECKPOINT_FILE).exists():
+        raise InputError(f"{out} already holds a tracker; choose another --out")
+    if name == STYLE_DECODER:
+        kind = import_class("sotkit.methods.adain.stylizer:DecoderSettings", Settings)
+        return "sotkit.methods.adain.recipe:AdaINRecipe", None, checked_settings(kind, name, dict(changes))
+    entry = Entry("fct" if name == "backbone" else name)
+    recipe = "sotkit.methods.backbone.recipe:BackboneRecipe" if name == "backbone" else entry.definition.recipe
+    if not recipe:
+        raise InputError(f"{name} has no training recipe")
+    return recipe, entry, entry.settings(**changes)
 
 
 def _without_folders(value: object) -> str:

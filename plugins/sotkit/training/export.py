@@ -46,4 +46,5 @@ def export(tracker: Part, data: list[str], provenance: dict[str, Any], out: Path
                 if (source.parent / weights.MANIFEST).exists():  # another package's files need have none
                     manifest.files[values[key]] = weights.verify(source)
     manifest.write(out)
-    tracker.entry.definition.model_copy(update={"settings": values}).write(out / DEFINITION_FILE)
+    if tracker.entry:
+        tracker.entry.definition.model_copy(update={"settings": values}).write(out / DEFINITION_FILE)

@@ -14,6 +14,7 @@ from torch import Tensor, nn, optim
 from sotkit.core.registry import Entry
 from sotkit.core.tracker import Settings
 from sotkit.data.sampling import Sampler
+from sotkit.features.devices import low_precision
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -28,21 +29,20 @@ class Job:
     batch: int
     scratch: bool  # start from new weights instead of the tracker's own
     compile: bool
+    workers: int = 0  # processes that make batches
+    styles: Sequence[Path] = ()  # paintings
 
     def accelerate(self, function: _Function) -> _Function:
         """Run a function in bfloat16 where the device has it, and compiled if the user asked."""
-        has_bfloat16 = (
-            torch.cuda.is_bf16_supported() if self.device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-        )
         fast = torch.compile(function, dynamic=False) if self.compile else function
-        return cast(_Function, torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16)(fast))
+        return cast(_Function, low_precision(self.device)(fast))
 
 
 @dataclass(frozen=True)
 class Part:
     """A tracker to be written out, with the recipe that trained it, if one did."""
 
-    entry: Entry
+    entry: Entry | None  # None for networks that are no tracker
     settings: Settings
     recipe: "Recipe | None" = None
 

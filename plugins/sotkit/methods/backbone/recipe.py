@@ -1,18 +1,17 @@
 """Fine-tunes the ImageNet backbone for tracking, together with FCT's head."""
 
-import sys
 from typing import Any
 
 import numpy as np
-import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn, optim
 
-from sotkit.data.pairs import PairSpec, make_pairs
+from sotkit.data.pairs import Pairs, PairSpec, make_pairs
 from sotkit.features.backbone import Backbone
+from sotkit.features.hub import hub_weights
 from sotkit.methods.fct.loss import fct_losses
 from sotkit.methods.fct.network import FCTHead, Prediction
 from sotkit.methods.head_recipe import pair_tensors
+from sotkit.training.batches import Batches
 from sotkit.training.optimizers import head_optimizers
 from sotkit.training.recipe import Job, Recipe
 
@@ -23,14 +22,17 @@ _CYCLE = (_SMALL, _MEDIUM, _SMALL, _MEDIUM, _SMALL, _MEDIUM, _SMALL, _LARGE)
 
 
 def imagenet_weights() -> dict[str, Tensor]:
-    from huggingface_hub import constants, hf_hub_download
+    return hub_weights(HUB_MODEL, 22)
 
-    print(f"Loading {HUB_MODEL} (22 MB): from huggingface.co unless it is cached.", file=sys.stderr)
-    users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
-    try:
-        return load_file(hf_hub_download(HUB_MODEL, "model.safetensors", token=False))
-    finally:
-        constants.HF_HUB_DISABLE_TELEMETRY = users_choice
+
+def joint_optimizers(backbone: Backbone, head: nn.Module, factor: float = 1) -> list[optim.Optimizer]:
+    """For a backbone that learns with a head: slowly in its ImageNet layers."""
+    pretrained = [p for layers in (backbone.stem, backbone.stages) for p in layers.parameters() if p.requires_grad]
+    neck = [backbone.coarse_norm, backbone.lateral, backbone.top_down, backbone.fuse]
+    return [
+        optim.AdamW(pretrained, lr=factor * 2.5e-4, weight_decay=0, fused=True),
+        *head_optimizers([*neck, head], rate=factor * 2e-3),
+    ]
 
 
 class BackboneRecipe(Recipe):
@@ -43,12 +45,7 @@ class BackboneRecipe(Recipe):
         backbone.load_timm(imagenet_weights())
         backbone.freeze_costly_layers()
         self.networks = nn.ModuleDict({"backbone": backbone, "weights": head}).to(job.device)
-        pretrained = [parameter for parameter in backbone.stages.parameters() if parameter.requires_grad]
-        neck = [backbone.coarse_norm, backbone.lateral, backbone.top_down, backbone.fuse]
-        self.optimizers = [
-            optim.AdamW(pretrained, lr=2.5e-4, weight_decay=0, fused=True),
-            *head_optimizers([*neck, head], rate=2e-3),
-        ]
+        self.optimizers = joint_optimizers(backbone, head)
         for module in self.networks.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.momentum = 0.02  # average over all crop sizes
@@ -57,11 +54,12 @@ class BackboneRecipe(Recipe):
             return head.predict_pairs(backbone(crops), boxes, partner)
 
         self._predict, self._job = job.accelerate(predict), job
+        self._pairs = Batches(self._make_pairs, settings.seed, job.workers)
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
+        crops, boxes, present, partner = pair_tensors(self._pairs(step), self._job.device)
+        return fct_losses(self._predict(crops, boxes, partner), boxes, present, partner)
+
+    def _make_pairs(self, step: int, rng: np.random.Generator) -> Pairs:
         job, spec = self._job, _CYCLE[step % len(_CYCLE)]
-        pairs = make_pairs(job.sampler, max(round(job.batch * _MEDIUM.size / spec.size), 1), spec, rng)
-        boxes, present, partner = pair_tensors(pairs, job.device)
-        return fct_losses(
-            self._predict(torch.from_numpy(pairs.crops).to(job.device), boxes, partner), boxes, present, partner
-        )
+        return make_pairs(job.sampler, max(round(job.batch * _MEDIUM.size / spec.size), 1), spec, rng)

@@ -26,7 +26,7 @@ class JointTraining:
     def __init__(self, parts: Sequence[Part], experts: Sequence[Tracker], job: Job) -> None:
         self.recipes: list[HeadRecipe] = []
         for part, expert in zip(parts, experts, strict=True):
-            kind = part.entry.definition.recipe and import_class(part.entry.definition.recipe, Recipe)
+            kind = part.entry and part.entry.definition.recipe and import_class(part.entry.definition.recipe, Recipe)
             if not (kind and issubclass(kind, HeadRecipe) and isinstance(expert, NetworkTracker)):
                 raise InputError(f"joint training needs experts that are a head on the backbone; {expert.name} is not")
             recipe = kind(part.settings, replace(job, scratch=False, compile=False))

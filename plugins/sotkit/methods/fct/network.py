@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNELS, FINE_STRIDE, Features
-from sotkit.features.layers import Pointwise, downsample, mix_blocks, project, unit_length, upsample
+from sotkit.features.layers import Pointwise, correlate, downsample, mix_blocks, project, unit_length, upsample
 from sotkit.features.pooling import cell_centres, roi_pool, scale_boxes
 
 EMBEDDING_CHANNELS, MATCH_CHANNELS = 40, 48
@@ -80,8 +80,8 @@ class FCTHead(nn.Module):
 
     def match(self, features: Features, template: Template) -> Features:
         """The features as the template lets them be seen."""
-        fine_match = self.fine_match(_correlate(self.fine_key(features.fine), template.fine))
-        coarse_match = self.coarse_match(_correlate(self.coarse_key(features.coarse), template.coarse))
+        fine_match = self.fine_match(correlate(self.fine_key(features.fine), template.fine))
+        coarse_match = self.coarse_match(correlate(self.coarse_key(features.coarse), template.coarse))
         return self.towers(features, Features(fine_match, coarse_match), template.aspect)
 
     def towers(self, features: Features, matches: Features, aspect: Tensor) -> Features:
@@ -94,10 +94,3 @@ class FCTHead(nn.Module):
     def predict_pairs(self, features: Features, boxes: Tensor, partner: Tensor) -> Prediction:
         """Search each crop i for the target of crop `partner[i]`."""
         return self.forward(*features, *(part[partner] for part in self.template(*features, boxes)))
-
-
-def _correlate(keys: Tensor, template: Tensor) -> Tensor:
-    """The cosine between every cell of the search map and every bin of the template."""
-    count, _, height, width = keys.shape
-    cosines = unit_length(keys).flatten(2).transpose(1, 2) @ template.transpose(1, 2)
-    return cosines.reshape(count, height, width, -1).permute(0, 3, 1, 2)

@@ -1,0 +1,1 @@
+"""Style transfer by adaptive instance normalisation (Huang and Belongie, 2017)."""
