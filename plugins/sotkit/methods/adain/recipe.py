@@ -18,7 +18,7 @@ from sotkit.training.batches import Batches
 from sotkit.training.recipe import Job, Recipe
 
 _SIDE = 176
-_STYLE_WEIGHT, _PIXEL_WEIGHT = 3.0, 0.3
+_STYLE_WEIGHT, _PIXEL_WEIGHT = 12.0, 0.2
 _OWN_STYLE_EVERY = 4  # such a picture must come out unchanged, which keeps shapes in place and gives alpha its zero
 
 
@@ -54,7 +54,7 @@ class AdaINRecipe(Recipe):
         unchanged = slice(0, len(painted), _OWN_STYLE_EVERY)
         return {
             "content": F.mse_loss(seen[-1].float(), target),
-            "style": 2 * _STYLE_WEIGHT * torch.stack(errors).sum(),
+            "style": _STYLE_WEIGHT * torch.stack(errors).sum(),
             "pixels": _PIXEL_WEIGHT * F.l1_loss(painted[unchanged], pictures[unchanged].float()),
         }
 
