@@ -95,5 +95,23 @@ def test_init_leaves_an_official_workspace_its_sequences(cli_error, benchmark_ro
     assert [path.name for path in tmp_path.iterdir()] == ["config.yaml"]
 
 
+def test_init_refuses_experiments_that_it_cannot_give(cli, cli_error, benchmark_root, tmp_path):
+    init = "vot", "init", tmp_path, "--experiments"
+    assert "needs --sequences" in cli_error(*init, "multistart")
+    assert "Car2 lacks some" in cli_error(*init, "supervised", "--sequences", benchmark_root)
+    assert not list(tmp_path.iterdir())
+    cli(*init, "multistart", "--sequences", benchmark_root)
+    assert "no experiment longterm" in cli_error(*init, "longterm", "--sequences", benchmark_root)
+    (tmp_path / "stack.yaml").unlink()
+    cli(*init, "longterm", "--sequences", benchmark_root)
+    assert "longterm:" in (tmp_path / "stack.yaml").read_text()
+
+
+def test_init_loads_no_tracker_that_keeps_its_name(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sotkit.Tracker, "__init__", lambda *_: pytest.fail("a tracker was built"))
+    cli("vot", "init", tmp_path, "--tracker", *sotkit.list_trackers(), "--device", "cuda")
+    assert (tmp_path / "trackers.ini").read_text().count('{"device": "cuda"}') == len(sotkit.list_trackers())
+
+
 def test_exactly_one_opencv_is_installed():
     assert {d.name for d in distributions() if d.name.startswith("opencv")} == {"opencv-python"}

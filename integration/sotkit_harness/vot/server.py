@@ -1,15 +1,20 @@
 """The TraX server that vot-toolkit starts: `python -m sotkit_harness.vot.server`."""
 
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import trax
 
 import sotkit
-
-TRACKER_VARIABLE = "SOTKIT_TRACKER"
-SETTINGS_VARIABLE = "SOTKIT_SETTINGS"
+from sotkit.core.boxes import Floats
+from sotkit_harness.vot import ABSENCE_PROPERTY, SETTINGS_VARIABLE, TRACKER_VARIABLE, regions
 
 
 @contextmanager
@@ -30,26 +35,47 @@ def _private_pipe() -> Iterator[None]:
             os.dup2(copy, descriptor)
 
 
-def serve(tracker: sotkit.Tracker) -> None:
-    import trax
+@dataclass(frozen=True)
+class _Target:
+    """How one object is to be answered."""
 
-    with trax.Server([trax.Region.RECTANGLE], [trax.Image.PATH], tracker_name=tracker.name) as server:
+    as_mask: bool  # only if it came as one: a mask would be marked down against annotated boxes
+    reports_absence: bool
+
+    def answer(self, tracker: sotkit.Tracker, box: Floats) -> tuple[Any, dict[str, float]]:
+        mask = tracker.mask if self.as_mask else None
+        if tracker.lost and self.reports_absence:
+            # An empty answer overlaps an absent target fully. With a confidence, it would count towards recall.
+            nothing = regions.rectangle(np.zeros(4)) if mask is None else regions.cropped_mask(mask)
+            return nothing, {"confidence": math.nan}
+        region = regions.cropped_mask(mask) if mask is not None and mask.any() else regions.rectangle(box)
+        return region, {"confidence": tracker.score}
+
+
+def serve(group: sotkit.TrackerGroup) -> None:
+    targets: list[_Target] = []
+    formats = [trax.Region.RECTANGLE, trax.Region.POLYGON, trax.Region.MASK]
+    with trax.Server(formats, [trax.Image.PATH], tracker_name=group.name, multiobject=True) as server:
         while (request := server.wait()).type not in (trax.TraxStatus.QUIT, trax.TraxStatus.ERROR):
-            path = request.image["color"].path()
+            frame = sotkit.Frame(request.image["color"].path())
             if request.type == trax.TraxStatus.INITIALIZE:
-                box, properties = request.objects[0][0].bounds(), {}  # a confidence here would be scored
-                tracker.init(path, box)
-            else:
-                box = tracker.update(path)
-                properties = {"confidence": tracker.score}
-            server.status([(trax.Rectangle.create(*map(float, box)), properties)])
+                group.init(frame, [])
+                targets.clear()
+            found = group.update(frame) if targets else np.empty((0, 4))
+            answers = list(map(_Target.answer, targets, group.trackers, found))
+            for region, properties in request.objects or []:
+                group.add(frame, regions.decode(region, frame.size))
+                targets.append(_Target(region.type == trax.Region.MASK, ABSENCE_PROPERTY in properties))
+                answers.append((region, {}))  # a confidence here would be scored
+            server.status(answers)
 
 
 def main() -> None:
     try:
         with _private_pipe():
             # The toolkit's timeout starts only once the server exists, so the tracker is loaded first.
-            serve(sotkit.create(os.environ[TRACKER_VARIABLE], **json.loads(os.environ.get(SETTINGS_VARIABLE, "{}"))))
+            settings = json.loads(os.environ.get(SETTINGS_VARIABLE, "{}"))
+            serve(sotkit.TrackerGroup(os.environ[TRACKER_VARIABLE], **settings))
     except sotkit.InputError as error:
         sys.exit(f"sotkit: error: {error}")
 

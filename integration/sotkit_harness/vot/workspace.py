@@ -17,19 +17,25 @@ from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.core.files import read_text, write_text
 from sotkit.core.registry import Entry
+from sotkit.core.tracker import HARDWARE_SETTINGS
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.evaluation import read_benchmark
-from sotkit_harness.vot.server import SETTINGS_VARIABLE, TRACKER_VARIABLE
+from sotkit_harness.vot import SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
+from sotkit_harness.vot.stacks import anchors, local_stack
 
-_SERVER = "sotkit_harness.vot.server"
 _BEGIN, _END = "# Written by `sotkit vot init`, which replaces this block.\n", "# End of sotkit's block.\n"
 _CONFIG = {"registry": ["./trackers.ini"], "stack": "stack.yaml"}
-_ACCURACY = {"type": "average_accuracy", "name": "accuracy", "burnin": 1}
-_LONG_TERM = {"type": "average_tpr", "name": "long_term"}
+_MASK_TIMEOUT = 600  # seconds per reply: on a CPU, a few objects take a mask tracker past the default of 30
 
 
-def init_workspace(workspace: Path, root: Path | None, extra: Sequence[str], settings: Mapping[str, Any]) -> list[str]:
+def init_workspace(
+    workspace: Path,
+    root: Path | None,
+    extra: Sequence[str],
+    settings: Mapping[str, Any],
+    experiments: Sequence[str] = (),
+) -> list[str]:
     """Register all trackers, and the `extra` ones with `settings`. Returns their names."""
     if importlib.util.find_spec("trax") is None:
         raise InputError('vot-toolkit is not installed; in the sotkit folder, run: pip install ".[vot]"')
@@ -37,29 +43,40 @@ def init_workspace(workspace: Path, root: Path | None, extra: Sequence[str], set
         raise InputError(f"{workspace.resolve()} has non-ASCII characters, which TraX cannot send")
     if settings and not extra:
         raise InputError("--set needs --tracker, to say which tracker the settings are for")
+    if experiments and not root:
+        raise InputError("--experiments needs --sequences; an official stack brings its own")
     sequences = read_benchmark(root) if root else []
     trackers: dict[str, tuple[str, Mapping[str, Any]]] = {name: (name, {}) for name in sotkit.list_trackers()}
     for reference in extra:
-        tracker = sotkit.create(reference, **settings)
-        values = {key: getattr(tracker.settings, key) for key in settings}
+        entry = Entry(reference)
+        values = entry.settings(**settings).model_dump(include=set(settings))
+        is_default = entry.registered and HARDWARE_SETTINGS.issuperset(settings)  # then nothing need be loaded
+        name = entry.name if is_default else sotkit.create(reference, **settings).name
         # The toolkit starts trackers in a temporary folder.
-        trackers[tracker.name] = (reference if Entry(reference).registered else str(Path(reference).resolve()), values)
+        trackers[name] = (reference if entry.registered else str(Path(reference).resolve()), values)
 
     registry = _with_trackers(workspace / "trackers.ini", trackers)
     _check_config(workspace, sequences)
     if sequences:
+        stack = local_stack(sequences, experiments or ["baseline"])
+        _check_stack(workspace / "stack.yaml", experiments)
         _add_sequences(workspace / "sequences", sequences)
-        for name, content in (("stack.yaml", _stack(sequences)), ("config.yaml", _CONFIG)):
-            if not (workspace / "config.yaml").exists() and not (workspace / name).exists():
+        for name, content in (("stack.yaml", stack), ("config.yaml", _CONFIG)):
+            if not (workspace / name).exists():
                 write_text(workspace / name, yaml.safe_dump(content, sort_keys=False))
     write_text(workspace / "trackers.ini", registry)
     return list(trackers)
 
 
-def _stack(sequences: Sequence[AnnotatedSequence]) -> dict[str, Any]:
-    has_absence = not all(boxes.is_present(sequence.boxes).all() for sequence in sequences)
-    experiment = {"type": "unsupervised", "analyses": [_ACCURACY, *[_LONG_TERM] * has_absence]}
-    return {"title": "One pass over local sequences", "experiments": {"baseline": experiment}}
+def _check_stack(path: Path, experiments: Sequence[str]) -> None:
+    """A stack is never rewritten: the user may have changed it, and results depend on it."""
+    if experiments and path.exists():
+        try:
+            missing = [name for name in experiments if name not in yaml.safe_load(read_text(path))["experiments"]]
+        except (yaml.YAMLError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is not a stack: {error}") from None
+        if missing:
+            raise InputError(f"{path} has no experiment {missing[0]}; delete it to get a new one, or use a new folder")
 
 
 def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, Any]]]) -> str:
@@ -79,11 +96,13 @@ def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, An
         entry = {
             "label": name,
             "protocol": "traxpython",
-            "command": _SERVER,
+            "command": SERVER,
             "python": shlex.quote(Path(sys.executable).as_posix()),
             f"env_{TRACKER_VARIABLE}": reference,
             f"env_{SETTINGS_VARIABLE}": json.dumps(settings, default=lambda path: str(path.resolve())),
         }
+        if Entry(reference).tracker_class.gives_masks:
+            entry["timeout"] = str(_MASK_TIMEOUT)
         ours[name] = {key: value.replace("%", "%%") for key, value in entry.items()}
     block = io.StringIO()
     ours.write(block)
@@ -127,6 +146,8 @@ def _add_sequences(folder: Path, sequences: Sequence[AnnotatedSequence]) -> None
                 link.symlink_to(frame.resolve())
         write_text(folder / sequence.name / "groundtruth.txt", _trajectory(sequence))
         write_text(folder / sequence.name / "sequence", f"channels.color={pattern}\nformat=default\nfps=30\n")
+        if not (starts := folder / sequence.name / "anchor.value").exists():
+            write_text(starts, "".join(f"{direction}\n" for direction in anchors(sequence)))
     listed = read_text(folder / "list.txt").splitlines() if (folder / "list.txt").exists() else []
     names = dict.fromkeys([*filter(None, listed), *(sequence.name for sequence in sequences)])
     write_text(folder / "list.txt", "".join(f"{name}\n" for name in names))

@@ -1,0 +1,229 @@
+"""Each kind of experiment, through the toolkit's own commands. They run in this process, which saves their start-up."""
+
+import json
+import os
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import vot
+import yaml
+from vot.region import Mask, Polygon, Rectangle, Special, io, is_special
+from vot.utilities import cli as toolkit
+
+import sotkit
+from sotkit.core import masks
+from toy_trackers import SIZE, corner, paint
+
+GONE = masks.empty(SIZE)
+
+
+def walk(length, y=20):
+    return [corner(10 + 4 * row, y) for row in range(length)]
+
+
+def as_box(mask):
+    return Rectangle(*masks.enclosing_box(mask)) if mask.any() else Special(0)
+
+
+def as_mask(mask):
+    return Mask(mask.astype(np.uint8), optimize=True)
+
+
+def as_polygon(mask):
+    x, y, w, h = masks.enclosing_box(mask).tolist()
+    return Polygon([(x, y), (x + w, y), (x + w, y + h), (x, y + h)])
+
+
+def pixels(region):
+    return region.rasterize((0, 0, SIZE[0] - 1, SIZE[1] - 1)) > 0
+
+
+def numbers(region):
+    return region.code if is_special(region) else [region.x, region.y, region.width, region.height]
+
+
+class Workspace:
+    def __init__(self, folder, cli, monkeypatch):
+        self.folder, self.cli, self.monkeypatch = folder, cli, monkeypatch
+
+    def sequence(self, layers, **truths):
+        """Adds the sequence `s`, with one truth per object."""
+        folder = self.folder / "sequences" / "s"
+        for number, frame in enumerate(zip(*layers, strict=True), 1):
+            paint(folder / "color" / f"{number:08d}.jpg", *frame)
+        for label, regions in truths.items():
+            io.write_trajectory(str(folder / f"groundtruth{f'_{label}' * (len(truths) > 1)}.txt"), regions)
+        (folder / "sequence").write_text("channels.color=color/%08d.jpg\nfps=30\n")
+        (folder / "anchor.value").write_text("1\n" + "0\n" * (len(layers[0]) - 2) + "-1\n")
+        (folder.parent / "list.txt").write_text("s\n")  # without it, an official stack would download its data
+
+    def register(self, toy, *options, stack=None):
+        if stack:
+            (self.folder / "config.yaml").write_text(f"registry: [./trackers.ini]\nstack: {stack}\n")
+        (definition := self.folder / "toy.yaml").write_text(f"format: 1\nclass: toy_trackers:{toy}\n")
+        self.cli("vot", "init", self.folder, "--tracker", definition, *options)
+        self.name, registry = sotkit.create(definition).name, self.folder / "trackers.ini"
+        entry = f"[{self.name}]"
+        registry.write_text(registry.read_text().replace(entry, f"{entry}\npaths = {Path(__file__).parent}"))
+
+    def run(self, command, *options):
+        self.monkeypatch.setattr(sys, "argv", ["vot", command, self.name, "--workspace", str(self.folder), *options])
+        with pytest.raises(SystemExit, match=r"^0$"):
+            toolkit.main()
+
+    def scores(self):
+        self.run("analysis", "--name", "scores")
+        results = json.loads((self.folder / "analysis" / "scores.json").read_text())["results"]
+        return {name: [part[0] for part in entry["results"]] for name, entry in results.items()}
+
+    def result(self, experiment, run="s_001"):
+        return io.read_trajectory(str(self.folder / "results" / self.name / experiment / "s" / f"{run}.bin"))
+
+    def report_and_pack(self):
+        """Checks that the archive holds every result file as it is, and gives its manifest."""
+        self.run("report", "--name", "all")
+        assert self.name in (self.folder / "reports/all/report.html").read_text()
+        return self.pack()
+
+    def pack(self):
+        self.run("pack")
+        results = self.folder / "results" / self.name
+        with zipfile.ZipFile(*self.folder.glob("*.zip")) as archive:
+            packed = {name: archive.read(name) for name in archive.namelist()}
+        manifest = yaml.safe_load(packed.pop("manifest.yml"))
+        assert packed == {path.relative_to(results).as_posix(): path.read_bytes() for path in results.rglob("*.*")}
+        return manifest
+
+
+@pytest.fixture
+def workspace(tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(toolkit, "check_updates", lambda: (False, None))  # it has no switch
+    monkeypatch.setattr(vot.get_logger().handlers[0], "stream", sys.__stderr__)  # not an earlier test's capture
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    (folder := tmp_path / "workspace").mkdir()
+    return Workspace(folder, cli, monkeypatch)
+
+
+def write_otb(folder, frames, truth):
+    for number, mask in enumerate(frames, 1):
+        paint(folder / "img" / f"{number:04d}.jpg", mask)
+    np.savetxt(folder / "groundtruth_rect.txt", [masks.enclosing_box(mask) for mask in truth], delimiter=",")
+    return folder
+
+
+def test_a_local_stack_runs_every_kind_of_experiment(workspace, tmp_path):
+    truth = walk(24)
+    frames = [*truth[:3], corner(100, 90), *truth[4:]]  # a decoy in the target's stead
+    kinds = ["baseline", "supervised", "multistart", "realtime", "longterm"]
+    workspace.register("Boxes", "--sequences", write_otb(tmp_path / "s", frames, truth), "--experiments", *kinds)
+    workspace.run("evaluate")
+
+    seen = [numbers(as_box(mask)) for mask in frames]
+    assert list(map(numbers, workspace.result("baseline"))) == [1, *seen[1:]]
+    assert list(map(numbers, workspace.result("supervised"))) == [1, *seen[1:3], 2, 0, 0, 0, 0, 1, *seen[9:]]
+    assert list(map(numbers, workspace.result("multistart", "s_00000000"))) == [1, *seen[1:]]
+    assert list(map(numbers, workspace.result("multistart", "s_00000023"))) == [1, *seen[-2::-1]]
+    scores = workspace.scores()
+    assert list(scores) == kinds
+    assert scores["baseline"][0][0] == pytest.approx(22 / 23)
+    assert scores["supervised"][0][:2] == [1, 1]  # accuracy, failures
+    assert scores["multistart"][0][:2] == pytest.approx([22 / 24, 1])  # accuracy with the first frame, robustness
+    assert all(0 < scores[kind][1][0] < 1 for kind in ("supervised", "multistart", "realtime"))  # EAO
+    workspace.report_and_pack()
+
+
+@pytest.mark.parametrize(
+    ("stack", "toy", "annotate", "answer"),
+    [
+        ("vot2019/shortterm", "Masks", as_polygon, Rectangle),
+        ("vot2022/shorttermbox", "Masks", as_box, Rectangle),
+        ("vot2022/shortterm", "Masks", as_mask, Mask),
+    ],
+)
+def test_official_short_term_stacks_get_answers_in_kind_and_never_empty(workspace, stack, toy, annotate, answer):
+    truth = walk(8)
+    workspace.sequence([[*truth[:4], GONE, *truth[5:]]], object=list(map(annotate, truth)))
+    workspace.register(toy, stack=stack)
+    workspace.run("evaluate")
+    first_run = "s_001" if "2019" in stack else "s_00000000"  # supervised or multi-start
+    for result in workspace.result("unsupervised"), workspace.result("baseline", first_run):
+        assert numbers(result[4]) == numbers(as_box(truth[3]))  # lost
+        assert isinstance(result[5], answer)
+        assert (pixels(result[5]) == pixels((as_mask if answer is Mask else as_box)(truth[5]))).all()
+    assert workspace.pack()["stack"] == stack
+
+
+def test_real_time_runs_drop_a_slow_trackers_frames(workspace):
+    truth = walk(12)
+    workspace.sequence([truth], object=list(map(as_box, truth)))
+    workspace.register("Sluggish", stack="vot2022/shorttermbox")
+    workspace.run("evaluate", "--experiments", "realtime")
+    places = [region.x for region in workspace.result("realtime", "s_00000000")[1:]]
+    assert places[0] == 14
+    assert places == sorted(places)
+    assert len(set(places)) < 8
+
+
+def test_long_term_runs_report_absence_without_gaining_recall_from_it(workspace):
+    truth = [*walk(6), *[GONE] * 10, *walk(4, y=70)]
+    workspace.sequence([truth], object=list(map(as_box, truth)))
+    workspace.register("Boxes", stack="vot2022/longterm")
+    workspace.run("evaluate")
+    assert [region.is_empty() for region in workspace.result("longterm")[1:]] == [not m.any() for m in truth[1:]]
+    precision, recall, _ = workspace.scores()["longterm"][0]
+    assert (precision, recall) == pytest.approx((1, 9 / 10))  # the first frame counts as a miss
+    moved = workspace.result("redetection")
+    assert len(moved) == 200
+    assert (moved[4].x, moved[5].x) == (pytest.approx(10, abs=1), pytest.approx(3 * SIZE[0] - 60, abs=1))
+    workspace.report_and_pack()
+
+
+@pytest.mark.parametrize("toy", ["Masks", "Boxes"])
+def test_the_current_challenge_takes_several_objects_that_come_late_and_go(workspace, toy):
+    a, b = [*walk(3), GONE, GONE, *walk(3)], [GONE, GONE, *walk(6, y=70)]
+    workspace.sequence([a, b], a=list(map(as_mask, a)), b=[Special(0)] * 2 + list(map(as_mask, b[2:])))
+    workspace.register(toy, stack="vots2026/main")
+    workspace.run("evaluate")
+    expected = as_mask if toy == "Masks" else lambda mask: Rectangle(*masks.enclosing_box(mask))
+    for label, truth, start in (("a", a, 0), ("b", b, 2)):
+        result = workspace.result("baseline", f"s_{label}_001")
+        assert numbers(result[start]) == 1
+        for region, mask in zip(result[start + 1 :], truth[start + 1 :], strict=True):
+            assert type(region) is type(expected(mask))
+            assert region.is_empty() != mask.any()
+            assert region.is_empty() or (pixels(region) == pixels(expected(mask))).all()
+    assert workspace.pack()["stack"] == "vots2026/main"
+
+
+def test_masks_are_scored_in_plain_and_real_time_runs_of_several_objects(workspace):
+    a, b = [*walk(3), GONE, *walk(2)], walk(6, y=70)
+    workspace.sequence([a, b], a=list(map(as_mask, a)), b=list(map(as_mask, b)))
+    stack = yaml.safe_load((Path(vot.__file__).parent / "stack/vots2025/realtime.yaml").read_text())
+    stack["experiments"]["baseline"]["analyses"] = [{"type": "average_accuracy", "burnin": 1}]
+    (workspace.folder / "stack.yaml").write_text(yaml.safe_dump(stack))
+    workspace.register("Masks", stack="stack.yaml")
+    workspace.run("evaluate")
+    assert workspace.scores()["baseline"][0][0] == 1
+    assert (pixels(workspace.result("realtime", "s_b_001")[1]) == b[1]).all()
+    workspace.report_and_pack()
+
+
+def test_a_sequence_may_begin_without_any_object(workspace):
+    truth = [GONE, *walk(3)]
+    workspace.sequence([truth], object=list(map(as_box, truth)))
+    workspace.register("Boxes", stack="vots2026/main")
+    workspace.run("evaluate")
+    assert list(map(numbers, workspace.result("baseline")[1:])) == [1, *(numbers(as_box(m)) for m in truth[2:])]
+
+
+def test_scores_follow_a_forced_run(workspace, tmp_path):
+    root = write_otb(tmp_path / "s", walk(3), walk(3))
+    workspace.register("Boxes", "--sequences", root)
+    workspace.run("evaluate")
+    assert workspace.scores()["baseline"][0][0] == 1
+    paint(root / "img" / "0003.jpg", corner(100, 90))
+    workspace.run("evaluate", "--force")
+    assert workspace.scores()["baseline"][0][0] == 0.5
