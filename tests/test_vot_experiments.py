@@ -8,13 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import trax
 import vot
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 from vot.region import Mask, Polygon, Rectangle, Special, io, is_special
 from vot.utilities import cli as toolkit
 
 import sotkit
 from sotkit.core import masks
+from sotkit_harness.vot import regions
 from toy_trackers import SIZE, corner, paint
 
 GONE = masks.empty(SIZE)
@@ -54,8 +58,8 @@ class Workspace:
         folder = self.folder / "sequences" / "s"
         for number, frame in enumerate(zip(*layers, strict=True), 1):
             paint(folder / "color" / f"{number:08d}.jpg", *frame)
-        for label, regions in truths.items():
-            io.write_trajectory(str(folder / f"groundtruth{f'_{label}' * (len(truths) > 1)}.txt"), regions)
+        for label, truth in truths.items():
+            io.write_trajectory(str(folder / f"groundtruth{f'_{label}' * (len(truths) > 1)}.txt"), truth)
         (folder / "sequence").write_text("channels.color=color/%08d.jpg\nfps=30\n")
         (folder / "anchor.value").write_text("1\n" + "0\n" * (len(layers[0]) - 2) + "-1\n")
         (folder.parent / "list.txt").write_text("s\n")  # without it, an official stack would download its data
@@ -227,3 +231,30 @@ def test_scores_follow_a_forced_run(workspace, tmp_path):
     paint(root / "img" / "0003.jpg", corner(100, 90))
     workspace.run("evaluate", "--force")
     assert workspace.scores()["baseline"][0][0] == 0.5
+
+
+def test_the_repairs_serve_other_peoples_trackers_too(workspace):
+    truth = walk(4)
+    workspace.sequence([truth], object=list(map(as_box, truth)))
+    workspace.register("Boxes", stack="vot2019/shortterm")
+    (workspace.folder / "theirs.py").write_text("""
+import trax
+with trax.Server([trax.Region.RECTANGLE], [trax.Image.PATH]) as server:
+    while (request := server.wait()).type != trax.TraxStatus.QUIT:
+        first = request.objects or first
+        server.status(first)
+""")
+    (workspace.folder / "trackers.ini").write_text("[theirs]\nprotocol = traxpython\ncommand = theirs\npaths = .\n")
+    workspace.name = "theirs"
+    workspace.run("evaluate")
+    for experiment in ("baseline", "realtime", "unsupervised"):
+        assert list(map(numbers, workspace.result(experiment))) == [1, *[[10, 20, 30, 20]] * 3]
+
+
+@given(x=st.integers(-12, 20), y=st.integers(-12, 20), seed=st.integers(0, 99))
+def test_masks_are_cut_to_the_frame_and_survive_the_way_back(x, y, seed):
+    patch, canvas = np.random.default_rng(seed).integers(0, 2, (7, 9), np.uint8), np.zeros((60, 60), bool)
+    canvas[20 + y : 27 + y, 20 + x : 29 + x] = patch
+    mask = regions.decode(trax.Mask.create(patch, x, y), (16, 12))
+    assert np.array_equal(mask, canvas[20:32, 20:36])
+    assert np.array_equal(regions.decode(regions.cropped_mask(np.asfortranarray(mask)), (16, 12)), mask)
