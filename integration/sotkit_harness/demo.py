@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sotkit import Frame, Tracker
+from sotkit import Frame
 from sotkit.data.annotations import list_images, read_boxes
 from sotkit_harness.evaluation import evaluate
+from sotkit_harness.tracker_specs import TrackerSpec
 from sotkit_harness.traffic import traffic_clip, write_sequence
 from sotkit_harness.video import DEFAULT_FPS, Mark, annotate, video_writer
 
 VIDEO_FILE = "demo.mp4"
 
 
-def demo(trackers: Sequence[Tracker], out: Path) -> dict[str, Any]:
+def demo(specs: Sequence[TrackerSpec], out: Path) -> dict[str, Any]:
     """Leave the clip, the boxes, the scores and an annotated video in `out`. Returns the scores."""
     clip = out / "traffic"
     write_sequence(clip, traffic_clip())
-    scores = evaluate(clip, trackers, out)
-    results = {tracker.name: read_boxes(out / tracker.name / "traffic.txt") for tracker in trackers}
+    scores = evaluate(clip, specs, out)
+    results = {name: read_boxes(out / name / "traffic.txt") for name in (spec.identity().name for spec in specs)}
     with video_writer(out / VIDEO_FILE, DEFAULT_FPS) as write:
         for index, file in enumerate(list_images(clip / "img")):
             write(annotate(Frame(file), [Mark(name, boxes[index]) for name, boxes in results.items()]))

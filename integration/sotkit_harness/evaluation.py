@@ -1,169 +1,174 @@
-"""Running trackers over annotated sequences."""
+"""`sotkit eval`: from a data set folder to boxes, scores and a report."""
 
 import json
-import time
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from sotkit import Frame, InputError, Tracker
+from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.files import read_text, write_text
-from sotkit.core.frames import Pixels
-from sotkit.data.annotations import format_boxes
-from sotkit.data.sequences import AnnotatedSequence, find_sequences
+from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness import metrics
+from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures, read_benchmark
+from sotkit_harness.failures import Trace, worst_sequences
+from sotkit_harness.other_results import find_results, read_results
+from sotkit_harness.parallel import Parallelism
 from sotkit_harness.report import html_report
+from sotkit_harness.results import StoredRuns, collect
+from sotkit_harness.rules import RULES, Rule, Tally, choose_rule, combined
+from sotkit_harness.running import Follower, Run, progress_bar, run_sequence
+from sotkit_harness.tracker_specs import TrackerSpec
+
+__all__ = ["Follower", "Run", "evaluate", "progress_bar", "read_benchmark", "run_sequence", "summarise"]
 
 SCORES_FORMAT = 1
-_HELD_ABOVE = 0.5  # IoU
-_CHUNK_BYTES = 64 * 2**20
 
 
-class Follower(Protocol):
-    """The part of a tracker that evaluation needs."""
-
-    def init(self, image: Pixels, box: Floats, /) -> None: ...
-    def update(self, image: Pixels, /) -> Floats: ...
-
-
-@dataclass
-class Run:
-    """One tracker's pass over one sequence."""
-
-    truth: Floats
-    rows: list[Floats] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)  # from the second frame on, as is `lost`
-    lost: list[bool] = field(default_factory=list)
-    init_seconds: float = 0.0
-    update_seconds: float = 0.0
-
-    @property
-    def boxes(self) -> Floats:
-        return np.round(self.rows, 3)  # as stored, so that the files give the same scores
-
-    @property
-    def auc(self) -> float:
-        return metrics.success_auc(self.boxes, self.truth)
-
-
-def read_benchmark(root: Path) -> list[AnnotatedSequence]:
-    if not root.is_dir():
-        raise InputError(f"{root} is not a folder")
-    if not (sequences := find_sequences(root)):
-        raise InputError(f"no sequences in {root}: each needs a folder with img/ and groundtruth_rect.txt")
-    name, count = Counter(sequence.name for sequence in sequences).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{root} holds {count} sequences called {name}")
-    for sequence in sequences:
-        if not boxes.is_present(sequence.boxes[0]):
-            raise InputError(f"sequence {sequence.name} has no box in its first frame")
-    return sequences
-
-
-def progress_bar(sequences: Sequence[AnnotatedSequence]) -> "tqdm[Any]":
-    return tqdm(total=sum(len(sequence.frames) for sequence in sequences), unit="frame", leave=False, disable=None)
-
-
-def run_sequence(
-    trackers: Mapping[str, Follower], sequence: AnnotatedSequence, progress: "tqdm[Any]"
-) -> dict[str, Run]:
-    """Frames are decoded once. Trackers take turns on stretches of them, so that each runs with warm caches."""
-    runs = {name: Run(sequence.boxes) for name in trackers}
-    try:
-        for chunk in _decoded_chunks(sequence.frames):
-            for name, tracker in trackers.items():
-                run = runs[name]
-                for pixels in chunk:
-                    # A peer's colour order is not part of its time.
-                    image = np.ascontiguousarray(pixels[..., ::-1]) if getattr(tracker, "takes_bgr", False) else pixels
-                    started = time.perf_counter()
-                    if run.rows:
-                        run.rows.append(tracker.update(image))
-                        run.update_seconds += time.perf_counter() - started
-                        if isinstance(tracker, Tracker):
-                            run.scores.append(tracker.score)
-                            run.lost.append(tracker.lost)
-                    else:
-                        tracker.init(image, sequence.boxes[0])
-                        run.init_seconds = time.perf_counter() - started
-                        run.rows.append(sequence.boxes[0])
-            progress.update(len(chunk))
-    except InputError as error:
-        raise InputError(f"sequence {sequence.name}: {error}") from error
-    return runs
-
-
-def _decoded_chunks(files: Sequence[Path]) -> Iterator[list[Pixels]]:
-    chunk: list[Pixels] = []
-    for number, file in enumerate(files, 1):
-        chunk.append(Frame(file).pixels())
-        if len(chunk) * chunk[0].nbytes >= _CHUNK_BYTES or number == len(files):
-            yield chunk
-            chunk = []
+@dataclass(frozen=True)
+class _Entrant:
+    runs: Mapping[str, Sequence[Run]]  # by sequence; GOT-10k repeats those of a random tracker
+    facts: Mapping[str, Any]  # for scores.json, beside what the runs give
 
 
 def summarise(runs: Sequence[Run]) -> dict[str, float]:
-    updates, seconds = sum(len(run.rows) - 1 for run in runs), sum(run.update_seconds for run in runs)
+    """By the OTB rule."""
     return {
         "auc": fmean(run.auc for run in runs),
         "precision": fmean(metrics.precision(run.boxes, run.truth) for run in runs),
-        "fps": updates / seconds if updates else 0.0,
+        "fps": 0.0,
+    } | _speed(runs)
+
+
+def _speed(runs: Sequence[Run]) -> dict[str, float]:
+    updates, seconds = sum(len(run.rows) - 1 for run in runs), sum(run.update_seconds for run in runs)
+    return {"fps": updates / seconds if seconds > 0 else 0.0} if np.isfinite(seconds) else {}
+
+
+def evaluate(
+    root: Path,
+    specs: Sequence[TrackerSpec],
+    out: Path,
+    parallelism: Parallelism = Parallelism(),  # noqa: B008
+    compared: Sequence[Path] = (),
+    subset: str = "",
+    rule: str | None = None,
+) -> dict[str, Any]:
+    """Write each tracker's boxes, then scores.json and report.html. Returns the scores, which name failed sequences."""
+    benchmark = Benchmark.read(list_benchmark(root, subset, videos=True))
+    if subset and subset != benchmark.subset:
+        raise InputError(f"{root} has no subset {subset!r}" + f"; it has {benchmark.subset!r}" * bool(benchmark.subset))
+    rule, failed, judges = choose_rule(benchmark.layouts, rule), dict(benchmark.failed), {}
+    for sequence in benchmark.sequences:
+        try:
+            judges[sequence.name] = RULES[rule](sequence)
+        except InputError as error:
+            failed[sequence.name] = str(error)
+    sequences = [judge.sequence for judge in judges.values()]
+    others = _compared(compared, sequences) if sequences else {}
+    collected = collect(sequences, specs, out, parallelism)
+    failed |= collected.failed
+    if not (sequences := [sequence for sequence in sequences if sequence.name not in failed]):
+        raise_failures(failed, "no sequence could be scored: ")
+
+    own = {
+        tracker.name: _Entrant(
+            {name: [run] for name, run in collected.runs[tracker.name].items()},
+            {"settings": tracker.settings, "digest": tracker.digest},
+        )
+        for tracker in collected.identities
     }
-
-
-def summarise_absence(runs: Sequence[Run]) -> dict[str, dict[str, float]]:
-    """The long-term scores, if the annotations mark any frame as without the target."""
-    present = boxes.is_present(truth := np.concatenate([run.truth[1:] for run in runs]))
-    if present.all():
-        return {}
-    scored = [metrics.Scored(run.boxes[1:], np.array(run.scores), run.truth[1:]) for run in runs]
-    held = present & (boxes.overlap(np.concatenate([item.results for item in scored]), truth) > _HELD_ABOVE)
-    lost = np.concatenate([run.lost for run in runs])
-    extra = {
-        "presence_auc": metrics.presence_auc(np.concatenate([item.scores for item in scored]), present),
-        "lost_while_held": float(lost[held].sum() / max(held.sum(), 1)),
+    dataset = root.resolve().name
+    entrants = dict(_earlier(out, dataset, sequences, skip=[*own, *others])) | own
+    for name, entrant in others.items():
+        entrants[f"{name} (compared)" if name in own else name] = entrant
+    scored = [judges[sequence.name] for sequence in sequences]
+    entries, traces = {}, {}
+    for name, entrant in entrants.items():
+        entries[name], traces[name] = _score(entrant, scored)
+    scores = {
+        "format": SCORES_FORMAT,
+        "dataset": dataset,
+        "layout": ", ".join(benchmark.layouts),
+        "subset": benchmark.subset,
+        "rule": RULES[rule].text,
+        "rule_name": rule,
+        "failed": failed,
+        "trackers": entries,
     }
-    return {"long_term": metrics.long_term(scored) | extra}
-
-
-def evaluate(root: Path, trackers: Sequence[Tracker], out: Path) -> dict[str, Any]:
-    """Write each tracker's boxes, then scores.json and report.html. Returns the scores."""
-    sequences, named = read_benchmark(root), {tracker.name: tracker for tracker in trackers}
-    out.mkdir(parents=True, exist_ok=True)
-    runs: dict[str, dict[str, Run]] = {name: {} for name in named}
-    with progress_bar(sequences) as progress:
-        for sequence in sequences:
-            for name, run in run_sequence(named, sequence, progress).items():
-                write_text(out / name / f"{sequence.name}.txt", format_boxes(run.boxes))
-                runs[name][sequence.name] = run
-    entries = {
-        name: summarise(list(runs[name].values()))
-        | summarise_absence(list(runs[name].values()))
-        | {"settings": tracker.fingerprint(), "sequences": {key: summarise([run]) for key, run in runs[name].items()}}
-        for name, tracker in named.items()
-    }
-    entries = _earlier_entries(out / "scores.json", [sequence.name for sequence in sequences], root) | entries
-    scores = {"format": SCORES_FORMAT, "dataset": root.resolve().name, "rule": metrics.RULE, "trackers": entries}
     write_text(out / "scores.json", json.dumps(scores, indent=1, default=str) + "\n")
-    write_text(out / "report.html", html_report(scores))
+    write_text(out / "report.html", html_report(scores, worst_sequences(scores, sequences, traces)))
     return scores
 
 
-def _earlier_entries(path: Path, sequence_names: list[str], root: Path) -> dict[str, Any]:
-    """The trackers that an earlier run scored on the same sequences stay in the comparison."""
+def _compared(folders: Sequence[Path], sequences: Sequence[AnnotatedSequence]) -> dict[str, _Entrant]:
+    found: dict[str, Path] = {}
+    for folder in folders:
+        for name, path in find_results(folder, sequences).items():
+            found[name if found.get(name, path) == path else str(path)] = path
+    return {name: _Entrant(read_results(path, sequences), {"results": str(path)}) for name, path in found.items()}
+
+
+def _earlier(
+    out: Path, dataset: str, sequences: Sequence[AnnotatedSequence], skip: Sequence[str]
+) -> Iterator[tuple[str, _Entrant]]:
+    """The trackers that an earlier run scored stay in the comparison, while their results are there."""
+    entries = {}
     with suppress(ValueError, LookupError, TypeError, AttributeError):  # no file, or not one of ours
-        scores = json.loads(read_text(path))
-        if (scores["format"], scores["dataset"]) == (SCORES_FORMAT, root.resolve().name):
-            return {
-                name: entry for name, entry in scores["trackers"].items() if list(entry["sequences"]) == sequence_names
-            }
-    return {}
+        scores = json.loads(read_text(out / "scores.json"))
+        if (scores["format"], scores["dataset"]) == (SCORES_FORMAT, dataset):
+            entries = {name: dict(entry) for name, entry in scores["trackers"].items() if name not in skip}
+    stores = {sequence.name: StoredRuns(sequence) for sequence in sequences if entries}
+    for name, entry in entries.items():
+        kept, runs = ["settings", "digest", "results"], None
+        if "digest" in entry:
+            loaded = {key: [run] for key, store in stores.items() if (run := store.load(out / name, entry["digest"]))}
+            runs = loaded if len(loaded) == len(stores) else None
+        elif "results" in entry or set(entry.get("sequences", ())) == set(stores):
+            kept += [] if "results" in entry else ["fps", "long_term"]  # from before results had records
+            with suppress(InputError, OSError):
+                runs = read_results(Path(entry.get("results", out / name)), sequences)
+        if runs:
+            yield name, _Entrant(runs, {key: entry[key] for key in kept if key in entry})
+        else:
+            print(f"{name} leaves the comparison: it has no results for all of these sequences as they are now")
+
+
+def _score(entrant: _Entrant, judges: Sequence[Rule]) -> tuple[dict[str, Any], dict[str, Trace]]:
+    """A tracker's entry in scores.json, and its course on each sequence."""
+    tallies, by_sequence, traces, first_runs, first_measures = [], {}, {}, [], []
+    by_attribute: dict[str, list[Tally]] = {}
+    for judge in judges:
+        name = judge.sequence.name
+        runs = entrant.runs[name]
+        measures = [judge.measure(run.boxes if "digest" in entrant.facts else run.rows) for run in runs]
+        tallies.append(tally := _tally(judge, measures))
+        by_sequence[name] = tally.scores | _speed(runs)
+        for attribute, frames in judge.sequence.attributes.items():
+            if np.any(frames):
+                part = tally if frames is True else _tally(judge, [item[frames] for item in measures])
+                by_attribute.setdefault(attribute, []).append(part)
+        traces[name] = Trace(runs[0].rows, measures[0][:, 0])
+        first_runs.append(runs[0])
+        first_measures.append(measures[0])
+
+    total, headline = combined(tallies), next(iter(judges[0].columns))
+    entry = {**entrant.facts, **total.scores, **_speed(first_runs)}
+    entry["interval"] = metrics.interval(*np.transpose([(item.scores[headline], item.weight) for item in tallies]))
+    has_absence = not all(boxes.is_present(run.truth).all() for run in first_runs)
+    if has_absence and not any(np.isnan(run.scores).any() for run in first_runs):
+        entry["long_term"] = judges[0].long_term(first_runs, first_measures)
+    entry["attributes"] = {key: combined(parts).scores | {"count": len(parts)} for key, parts in by_attribute.items()}
+    entry["curves"] = {key: curve.tolist() for key, curve in total.curves.items()}
+    return entry | {"sequences": by_sequence}, traces
+
+
+def _tally(judge: Rule, repetitions: Sequence[Floats]) -> Tally:
+    tally = combined([judge.tally(measures) for measures in repetitions])
+    return tally._replace(weight=tally.weight / len(repetitions))

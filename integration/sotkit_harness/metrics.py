@@ -10,14 +10,14 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 
 RULE = "OTB one-pass: frames without a target are left out, and sequences count equally"
-_THRESHOLDS = np.linspace(0, 1, 21)
+OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 _PRECISION_PIXELS = 20
 
 
 def success_auc(results: Floats, truth: Floats) -> float:
     """The mean share of frames whose IoU exceeds 0, 0.05 .. 1. No IoU exceeds 1, so the best score is 20/21."""
     present = boxes.is_present(truth)
-    return float((boxes.overlap(results[present], truth[present])[:, None] > _THRESHOLDS).mean())
+    return float((boxes.overlap(results[present], truth[present])[:, None] > OVERLAP_THRESHOLDS).mean())
 
 
 def precision(results: Floats, truth: Floats) -> float:
@@ -41,14 +41,22 @@ def long_term(sequences: Sequence[Scored]) -> dict[str, float]:
     the target is absent; recall is their summed IoU over the number of frames that show the target.
     """
     thresholds = np.unique(np.concatenate([[0], *(np.floor(item.scores * 1000) / 1000 for item in sequences)]))
-    precisions, recalls = [], []
+    judged = []
     for results, scores, truth in sequences:
-        present, order = boxes.is_present(truth), np.argsort(-scores)
-        overlaps = np.where(present, np.nan_to_num(boxes.overlap(results, truth)), 0)
+        present = boxes.is_present(truth)
+        judged.append((np.where(present, np.nan_to_num(boxes.overlap(results, truth)), 0), scores, int(present.sum())))
+    return best_f_score(judged, thresholds)
+
+
+def best_f_score(sequences: Sequence[tuple[Floats, Floats, int]], thresholds: Floats) -> dict[str, float]:
+    """For each sequence's overlaps, scores and number of frames that show the target."""
+    precisions, recalls = [], []
+    for overlaps, scores, visible in sequences:
+        order = np.argsort(-scores)
         counted = np.searchsorted(-scores[order], -thresholds, side="right")
         sums = np.concatenate([[0], overlaps[order].cumsum()])[counted]
         precisions.append(np.where(counted > 0, sums / np.maximum(counted, 1), 1))
-        recalls.append(sums / max(present.sum(), 1))
+        recalls.append(sums / max(visible, 1))
     mean_precision, mean_recall = np.mean(precisions, axis=0), np.mean(recalls, axis=0)
     f_scores = 2 * mean_precision * mean_recall / np.maximum(mean_precision + mean_recall, 1e-12)
     best = f_scores.argmax()
@@ -67,8 +75,19 @@ def presence_auc(scores: Floats, present: NDArray[np.bool_]) -> float:
     return float((below + at_most).sum() / max(2 * len(absent) * present.sum(), 1))
 
 
+def interval(scores: Floats, weights: Floats) -> tuple[float, float] | None:
+    """A 95% bootstrap interval of the weighted mean of sequences' scores. One sequence gives none."""
+    scores, weights = scores[weights > 0], weights[weights > 0]
+    return _bootstrap(scores, weights) if len(scores) > 1 else None
+
+
 def paired_interval(a: Floats, b: Floats) -> tuple[float, float]:
     """A 95% bootstrap interval of mean(a - b), for scores on the same sequences."""
-    resampled = np.random.default_rng(0).choice(a - b, (10_000, len(a))).mean(axis=1)
-    low, high = np.quantile(resampled, [0.025, 0.975])
+    return _bootstrap(a - b, np.ones(len(a)))
+
+
+def _bootstrap(values: Floats, weights: Floats) -> tuple[float, float]:
+    rng = np.random.default_rng(0)
+    draws = (rng.integers(len(values), size=(100, len(values))) for _ in range(100))  # in parts, to bound memory
+    low, high = np.quantile([np.average(values[drawn], 1, weights[drawn]) for drawn in draws], [0.025, 0.975])
     return float(low), float(high)

@@ -5,7 +5,7 @@ import inspect
 import json
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.metadata import version
@@ -14,6 +14,7 @@ from typing import Any
 
 import sotkit
 from sotkit import InputError, Tracker
+from sotkit.core import weights
 from sotkit.core.files import sha256
 from sotkit_harness import parallel
 from sotkit_harness.parallel import Failure, Workers
@@ -24,6 +25,7 @@ class Identity:
     name: str
     settings: dict[str, Any]  # the tracker's fingerprint
     digest: str  # of the settings, the weights and the code: stored results hold only while it stays the same
+    trained_on: list[str]
 
 
 @dataclass(frozen=True)
@@ -81,5 +83,17 @@ def _built(spec: TrackerSpec, thread: int) -> tuple[Tracker, Identity]:
     kind, library = type(tracker), Path(sotkit.__file__).parent
     sources = [path for part in ("core", "features", "methods") for path in sorted((library / part).rglob("*.py"))]
     code = [version("sotkit"), kind.__qualname__, *map(sha256, [*sources, Path(inspect.getfile(kind))])]
-    described = json.dumps([fingerprint := tracker.fingerprint(), code], sort_keys=True, default=str)
-    return tracker, Identity(tracker.name, fingerprint, hashlib.sha256(described.encode()).hexdigest())
+    hardware = [dict(spec.settings).get("device", "auto"), tracker.settings.threads]  # they decide the speed
+    described = json.dumps([fingerprint := tracker.fingerprint(), code, hardware], sort_keys=True, default=str)
+    digest = hashlib.sha256(described.encode()).hexdigest()
+    return tracker, Identity(tracker.name, fingerprint, digest, list(dict.fromkeys(_training_data(tracker))))
+
+
+def _training_data(tracker: Tracker) -> Iterator[str]:
+    for path in (value for _, value in tracker.settings if isinstance(value, Path)):
+        try:
+            yield from weights.verify(path).trained_on
+        except InputError:
+            yield f"the unrecorded data of {path.name}"
+    for expert in getattr(tracker, "experts", ()):
+        yield from list(_training_data(expert)) or [f"the unrecorded data of {expert.name}"]

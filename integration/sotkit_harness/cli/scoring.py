@@ -10,7 +10,6 @@ from sotkit_harness.cli.options import (
     Commands,
     Parser,
     add_command,
-    create_trackers,
     given_settings,
     positive,
 )
@@ -40,14 +39,57 @@ def given_specs(args: argparse.Namespace, names: Sequence[str]) -> list["Tracker
 
 
 def register(commands: Commands) -> None:
-    sub = add_command(commands, "eval", _eval, "score trackers on a folder of OTB-style sequences")
-    sub.add_argument("root", type=Path)
-    sub.add_argument("--tracker", nargs="+", action="extend", required=True, help=TRACKER_HELP)
+    sub = add_command(commands, "eval", _eval, "score trackers on a benchmark or on your own annotated footage")
+    sub.add_argument("root", type=Path, help="a data set as published, whole or in part, or videos with box files")
+    sub.add_argument("--tracker", nargs="+", action="extend", default=[], help=TRACKER_HELP)
     sub.add_argument("--out", type=Path, required=True, help="folder for the boxes, scores.json and report.html")
+    sub.add_argument(
+        "--compare",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="DIR",
+        help="other trackers' results, from got10k, pysot or pytracking",
+    )
+    sub.add_argument("--subset", default="", help="where there are several: train, val, test, UAV20L, 240...")
+    sub.add_argument("--rule", choices=["otb", "lasot", "got10k", "trackingnet", "vot"], help="default: the data set's")
+    add_parallel_options(sub)
+
+    sub = add_command(commands, "submit", _submit, "run a test set and pack it for its leaderboard")
+    sub.add_argument("root", type=Path, help="GOT-10k, TrackingNet or LaSOT, as published")
+    sub.add_argument("--tracker", required=True, help=TRACKER_HELP)
+    sub.add_argument("--out", type=Path, required=True, help="the archive, a .zip")
+    sub.add_argument("--partial", action="store_true", help="allow an incomplete test set")
+    add_parallel_options(sub)
+
+    sub = add_command(commands, "validate", _validate, "check any archive for those leaderboards", settings=False)
+    sub.add_argument("archive", type=Path)
+    sub.add_argument("--root", type=Path, help="the test set, to check names, row counts and first boxes against")
+    sub.add_argument("--partial", action="store_true", help="allow an incomplete test set")
 
 
 def _eval(args: argparse.Namespace) -> None:
+    from sotkit import InputError
+    from sotkit_harness.benchmarks import raise_failures
     from sotkit_harness.evaluation import evaluate
     from sotkit_harness.report import ranking
 
-    print(ranking(evaluate(args.root, create_trackers(args, args.tracker), args.out)))
+    if not (args.tracker or args.compare):
+        raise InputError("give --tracker, --compare or both")
+    specs = given_specs(args, args.tracker)
+    scores = evaluate(args.root, specs, args.out, given_parallelism(args), args.compare, args.subset, args.rule)
+    print(f"{ranking(scores)}\nReport: {args.out / 'report.html'}", flush=True)
+    raise_failures(scores["failed"], f"the scores leave out {len(scores['failed'])} of the sequences: ")
+
+
+def _submit(args: argparse.Namespace) -> None:
+    from sotkit_harness.submission import submit
+
+    print(submit(args.root, given_specs(args, [args.tracker])[0], args.out, args.partial, given_parallelism(args)))
+
+
+def _validate(args: argparse.Namespace) -> None:
+    from sotkit_harness.submission import check
+
+    print(check(args.archive, args.root, args.partial))

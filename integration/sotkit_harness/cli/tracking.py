@@ -10,6 +10,7 @@ from sotkit_harness.cli.options import (
     add_command,
     create_trackers,
 )
+from sotkit_harness.cli.scoring import given_specs
 
 
 def register(commands: Commands) -> None:
@@ -39,7 +40,7 @@ def _demo(args: argparse.Namespace) -> None:
     from sotkit_harness.demo import VIDEO_FILE, demo
     from sotkit_harness.report import ranking
 
-    print(ranking(demo(create_trackers(args, args.tracker), args.out)))
+    print(ranking(demo(given_specs(args, args.tracker), args.out)))
     print(f"\nVideo: {args.out / VIDEO_FILE}\nReport: {args.out / 'report.html'}")
 
 

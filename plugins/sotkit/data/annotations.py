@@ -1,5 +1,6 @@
 """Box files and frame folders."""
 
+import os
 import re
 from pathlib import Path
 
@@ -14,25 +15,41 @@ IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
 
 
+def folder_name(folder: Path) -> str:
+    """A link keeps its own name."""
+    return folder.name if folder.name not in ("", "..") else folder.resolve().name
+
+
 def list_visible(folder: Path) -> list[Path]:
     """A folder's entries in numeric order, without the hidden files that file managers leave."""
-    return natsorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=lambda path: path.name)
+    return [folder / name for name in natsorted(os.listdir(folder)) if not name.startswith(".")]
 
 
 def list_images(folder: Path) -> list[Path]:
     return [path for path in list_visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that hold anything, with their numbers."""
+    lines = (line.strip().rstrip(",; \t") for line in read_text(path).splitlines())
+    return [(number, line) for number, line in enumerate(lines, 1) if line]
+
+
+def parse_numbers(line: str, path: Path, number: int) -> list[float]:
+    try:
+        return [float(field.strip('"')) for field in _SEPARATOR.split(line)]
+    except ValueError:
+        raise InputError(f"{path}, line {number}: expected numbers, found {line[:60]!r}") from None
+
+
 def read_rows(path: Path) -> list[tuple[int, list[float]]]:
     """The numbers on each line that has any, with the line's number."""
-    rows = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        if text := line.strip().rstrip(",; \t"):
-            try:
-                rows.append((number, [float(field.strip('"')) for field in _SEPARATOR.split(text)]))
-            except ValueError:
-                raise InputError(f"{path}, line {number}: expected numbers, found {line[:60]!r}") from None
-    return rows
+    return [(number, parse_numbers(line, path, number)) for number, line in read_lines(path)]
+
+
+def read_numbers(path: Path) -> Floats:
+    """All numbers, whether they stand in a row or in a column."""
+    return np.array([value for _, row in read_rows(path) for value in row])
 
 
 def read_table(path: Path, columns: str, extra_columns: bool = False) -> Floats:

@@ -122,8 +122,7 @@ def _masked_stills(root: Path) -> Iterator[Scene]:
 
 
 def _sequences(root: Path) -> Iterator[Scene]:
-    # GOT-10k's root also holds val and test, which are not for training.
-    for sequence in find_sequences(root / "train" if (root / "train" / "list.txt").exists() else root):
+    for sequence in find_sequences(root, subset="train"):
         yield Scene(sequence.frames, sequence.boxes[None])
 
 

@@ -1,56 +1,63 @@
-"""Single-object sequences in the folder layouts of OTB, GOT-10k and LaSOT."""
+"""Finding the single-object sequences under a folder."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+from sotkit.data import layouts
+from sotkit.data.annotated import AnnotatedSequence, Listed
+from sotkit.data.annotations import list_visible, read_lines
 
-from sotkit.core.boxes import Floats
-from sotkit.core.errors import InputError
-from sotkit.data.annotations import list_images, list_visible, read_boxes, read_rows
+__all__ = ["AnnotatedSequence", "choose_subset", "find_sequences", "list_sequences"]
 
-_ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
-# The OTB sequences of which only a part is annotated, with the first frame of that part.
-_OTB_FIRST_FRAME = {"David": 300, "Football1": 1, "Freeman3": 1, "Freeman4": 1, "Diving": 1}
-
-
-@dataclass(frozen=True)
-class AnnotatedSequence:
-    name: str
-    frames: list[Path]
-    boxes: Floats  # NaN or empty where the target is absent
+_Layout = Callable[[Path], Iterator[Listed]]
+# The first that lists anything in a folder has it.
+_LAYOUTS = (layouts.otb, layouts.vot, layouts.plain, layouts.tcolor, layouts.uav123, layouts.nfs, layouts.trackingnet)
+_USUAL_SUBSET = {"GOT-10k": "val", "LaSOT": "test", "TrackingNet": "train", "UAV123": "UAV123", "NfS": "30"}
 
 
-def find_sequences(root: Path, depth: int = 2) -> list[AnnotatedSequence]:
-    """The sequences in `root` or up to `depth` folders below it."""
-    if files := sorted(root.glob("groundtruth_rect*.txt")) or list(root.glob("groundtruth.txt")):
-        return _read_folder(root, files)
-    folders = [path for path in list_visible(root) if path.is_dir()] if depth else []
-    return [sequence for folder in folders for sequence in find_sequences(folder, depth - 1)]
-
-
-def _read_folder(folder: Path, files: list[Path]) -> list[AnnotatedSequence]:
-    folder_name = folder.name if folder.name not in ("", "..") else folder.resolve().name
-    frames = list_images(folder / "img" if (folder / "img").is_dir() else folder)
-    targets = {path: boxes for path in files if len(boxes := read_boxes(path))}
-    if not targets:
-        raise InputError(f"{files[0]} holds no boxes")
-    sequences = []
-    for path, boxes in targets.items():
-        annotated = frames
-        if len(frames) > len(boxes) and folder_name in _OTB_FIRST_FRAME:
-            annotated = frames[_OTB_FIRST_FRAME[folder_name] - 1 :][: len(boxes)]
-        if len(annotated) != len(boxes):
-            raise InputError(f"{path} has {len(boxes)} boxes for {len(annotated)} frames")
-        boxes[_absent_frames(folder, len(boxes))] = np.nan
-        suffix = path.stem.removeprefix("groundtruth_rect") if len(targets) > 1 else ""
-        sequences.append(AnnotatedSequence(folder_name + suffix, annotated, boxes))
+def find_sequences(root: Path, depth: int = 2, subset: str = "") -> list[AnnotatedSequence]:
+    """The fully annotated frame folders in `root` or up to `depth` folders below it."""
+    sequences = [item.read() for item in choose_subset(list_sequences(root, depth), subset)]
+    for sequence in sequences:
+        sequence.check()
     return sequences
 
 
-def _absent_frames(folder: Path, count: int) -> list[int]:
-    absent = []
-    for path in filter(Path.exists, (folder / name for name in _ABSENCE_FILES)):
-        flags = [flag for _, row in read_rows(path) for flag in row]
-        absent += np.flatnonzero(flags[:count]).tolist()
-    return absent
+def list_sequences(root: Path, depth: int = 2, videos: bool = False) -> list[Listed]:
+    """Those of all subsets. Video files are looked for only where there are no frame folders."""
+    listed = _walk(root, depth, _LAYOUTS) if root.is_dir() else []
+    return listed or (_walk(root, depth, [layouts.videos]) if videos else [])
+
+
+def choose_subset(listed: Sequence[Listed], wanted: str = "") -> list[Listed]:
+    """Of each layout one subset: the wanted one, else the one that is usually scored, else the last by name."""
+    chosen = {}
+    for layout in {item.layout for item in listed}:
+        subsets = {item.subset for item in listed if item.layout == layout}
+        chosen[layout] = next(
+            name for name in (wanted or None, _USUAL_SUBSET.get(layout), max(subsets)) if name in subsets
+        )
+    return [item for item in listed if item.subset == chosen[item.layout]]
+
+
+def _walk(folder: Path, depth: int, readers: Sequence[_Layout]) -> list[Listed]:
+    for reader in readers:
+        if listed := list(reader(folder)):
+            return listed
+    if not (depth and folder.is_dir()):
+        return []
+    below = {path.name: _walk(path, depth - 1, readers) for path in list_visible(folder) if path.is_dir()}
+    if named := _names(folder / "list.txt") & set(below):  # GOT-10k and VOT run only what it names
+        below = {
+            name: [item for item in items if name in named or item.layout not in ("GOT-10k", "VOT")]
+            for name, items in below.items()
+        }
+    listed = [item for items in below.values() for item in items]
+    if test := _names(folder / "testing_set.txt"):
+        return [replace(item, subset="test" if item.name in test else "train") for item in listed]
+    return listed
+
+
+def _names(path: Path) -> set[str]:
+    return {line for _, line in read_lines(path)} if path.is_file() else set()

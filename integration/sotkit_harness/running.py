@@ -1,0 +1,129 @@
+"""Running trackers over one sequence."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import JpegImagePlugin
+from tqdm import tqdm
+
+from sotkit import Frame, InputError, Tracker
+from sotkit.core.boxes import Floats
+from sotkit.core.frames import MAX_SIDE, Pixels
+from sotkit.data.sequences import AnnotatedSequence
+from sotkit_harness import metrics
+from sotkit_harness.video import open_source
+
+_CHUNK_BYTES = 64 * 2**20
+
+
+class Follower(Protocol):
+    """The part of a tracker that evaluation needs."""
+
+    def init(self, image: Pixels, box: Floats, /) -> None: ...
+    def update(self, image: Pixels, /) -> Floats: ...
+
+
+@dataclass
+class Run:
+    """One tracker's pass over one sequence. Times and scores are NaN where they are not known."""
+
+    truth: Floats
+    rows: Floats
+    seconds: Floats
+    scores: Floats  # from the second frame on, as is `lost`
+    lost: NDArray[np.bool_]
+
+    @classmethod
+    def of_boxes(cls, truth: Floats, rows: Floats) -> "Run":
+        unknown = np.full(len(rows), np.nan)
+        return cls(truth, rows, unknown, unknown[1:].copy(), np.zeros(len(rows) - 1, np.bool_))
+
+    @property
+    def boxes(self) -> Floats:
+        return np.round(self.rows, 3)  # as stored, so that the files give the same scores
+
+    @property
+    def auc(self) -> float:
+        return metrics.success_auc(self.boxes, self.truth)
+
+    @property
+    def init_seconds(self) -> float:
+        return float(self.seconds[0])
+
+    @property
+    def update_seconds(self) -> float:
+        return float(self.seconds[1:].sum())
+
+
+def progress_bar(sequences: Sequence[AnnotatedSequence]) -> "tqdm[Any]":
+    return tqdm(total=sum(sequence.length for sequence in sequences), unit="frame", leave=False, disable=None)
+
+
+def run_sequence(
+    trackers: Mapping[str, Follower], sequence: AnnotatedSequence, progress: "tqdm[Any] | None" = None
+) -> dict[str, Run]:
+    """Frames are decoded once. Trackers take turns on stretches of them, so that each runs with warm caches."""
+    runs = {name: Run.of_boxes(sequence.boxes, np.tile(sequence.boxes[0], (sequence.length, 1))) for name in trackers}
+    try:
+        for chunk in _chunks(pictures(sequence)):
+            for name, tracker in trackers.items():
+                for index, pixels in chunk:
+                    _step(tracker, runs[name], index, pixels)
+            if progress is not None:
+                progress.update(len(chunk))
+    except InputError as error:
+        raise InputError(f"sequence {sequence.name}: {error}") from error
+    return runs
+
+
+def _step(tracker: Follower, run: Run, index: int, pixels: Pixels) -> None:
+    # A peer's colour order is not part of its time.
+    image = np.ascontiguousarray(pixels[..., ::-1]) if getattr(tracker, "takes_bgr", False) else pixels
+    started = time.perf_counter()
+    if index:
+        run.rows[index] = tracker.update(image)
+    else:
+        tracker.init(image, run.truth[0])
+    run.seconds[index] = time.perf_counter() - started
+    if index and isinstance(tracker, Tracker):
+        run.scores[index - 1], run.lost[index - 1] = tracker.score, tracker.lost
+
+
+def _chunks(stream: Iterator[Pixels]) -> Iterator[list[tuple[int, Pixels]]]:
+    """One list, refilled."""
+    chunk: list[tuple[int, Pixels]] = []
+    for index, pixels in enumerate(stream):
+        chunk.append((index, pixels))
+        if len(chunk) * pixels.nbytes >= _CHUNK_BYTES:
+            yield chunk
+            chunk.clear()
+    yield chunk
+
+
+def pictures(sequence: AnnotatedSequence) -> Iterator[Pixels]:
+    if not sequence.video:
+        yield from map(decode, sequence.frames)
+        return
+    count = 0
+    for count, frame in enumerate(open_source(str(sequence.video)).frames, 1):
+        if count <= sequence.length:
+            yield frame.pixels()
+    if count != sequence.length:
+        raise InputError(f"{sequence.source} has {sequence.length} boxes for {count} frames")
+
+
+def decode(file: Path) -> Pixels:
+    """The pixels of `Frame(file)`. For a sound JPEG, OpenCV gives the same ones without Pillow's two copies."""
+    with suppress(OSError, SyntaxError, ValueError), JpegImagePlugin.JpegImageFile(file) as header:
+        if header.mode in ("RGB", "L") and max(header.size) <= MAX_SIDE:
+            pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB)
+            if pixels is not None:
+                return np.asarray(pixels, np.uint8)
+    return Frame(file).pixels()
