@@ -107,6 +107,12 @@ def test_init_refuses_experiments_that_it_cannot_give(cli, cli_error, benchmark_
     assert "longterm:" in (tmp_path / "stack.yaml").read_text()
 
 
+def test_init_does_not_link_a_workspaces_frames_to_themselves(cli, cli_error, benchmark_root, tmp_path):
+    cli("vot", "init", tmp_path, "--sequences", benchmark_root / "Car1")
+    assert "in the workspace already" in cli_error("vot", "init", tmp_path, "--sequences", tmp_path / "sequences")
+    assert (tmp_path / "sequences/Car1/color/00000001.jpg").is_file()
+
+
 def test_init_loads_no_tracker_that_keeps_its_name(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(sotkit.Tracker, "__init__", lambda *_: pytest.fail("a tracker was built"))
     cli("vot", "init", tmp_path, "--tracker", *sotkit.list_trackers(), "--device", "cuda")

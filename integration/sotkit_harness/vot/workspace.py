@@ -20,7 +20,7 @@ from sotkit.core.registry import Entry
 from sotkit.core.tracker import HARDWARE_SETTINGS
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.evaluation import read_benchmark
+from sotkit_harness.benchmarks import read_benchmark
 from sotkit_harness.vot import SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
 from sotkit_harness.vot.stacks import anchors, local_stack
 
@@ -125,6 +125,8 @@ def _check_config(workspace: Path, sequences: Sequence[AnnotatedSequence]) -> No
         if not sequence.name.isascii():
             raise InputError(f"sequence {sequence.name} has non-ASCII characters, which TraX cannot send")
         truth = workspace / "sequences" / sequence.name / "groundtruth.txt"
+        if truth.resolve() == sequence.source.resolve():
+            raise InputError(f"sequence {sequence.name} is in the workspace already; leave out --sequences")
         if truth.exists() and read_text(truth) != _trajectory(sequence):
             raise InputError(f"{truth.parent} already holds another sequence of that name")
 
