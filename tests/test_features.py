@@ -62,10 +62,10 @@ def test_the_online_filter_solves_the_problem_that_training_does_and_keeps_learn
     box = torch.tensor([[28.0, 44, 40, 40]])
     online, rows = ridge.OnlineFilter(first, box, rate=0.5, first_share=0.3, regularisation=0.15), ridge.patches(first)
     trained = rows @ ridge.fit(rows, ridge.labels(box, 8))
-    torch.testing.assert_close(online.respond(first), trained.view(8, 8), atol=1e-4, rtol=0)
-    before = online.respond(later)[4, 3]
+    torch.testing.assert_close(ridge.respond(first, online.weights), trained.view(1, 8, 8), atol=1e-4, rtol=0)
+    before = ridge.respond(later, online.weights)[0, 4, 3]
     online.learn(later, box)
-    assert online.respond(later)[4, 3] > before + 0.3
+    assert ridge.respond(later, online.weights)[0, 4, 3] > before + 0.3
 
 
 @given(st.floats(-0.95, 0.95))

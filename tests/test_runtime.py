@@ -64,8 +64,8 @@ def test_auto_picks_cuda_where_there_is_one(monkeypatch, available, expected):
 def test_all_methods_share_one_backbone_pass(clip, monkeypatch):
     frames, boxes = clip
     dtnet, passes = sotkit.create("dtnet-fct-siamfc", compiled=False), []
-    backbone = dtnet.features._backbone.network
-    assert sotkit.create("fct").features._backbone.network is backbone
+    backbone = dtnet.features.backbone.network
+    assert sotkit.create("fct").features.backbone.network is backbone
     dtnet.init(frames[0], boxes[0])
     with backbone.register_forward_hook(lambda *_: passes.append(1)):
         for frame in frames[1:6]:

@@ -1,5 +1,6 @@
 """Box geometry. A box is x, y, w, h, in coordinates where pixel k spans k to k + 1."""
 
+import math
 import reprlib
 from typing import Any
 
@@ -42,12 +43,13 @@ def from_centre(centres: ArrayLike, sizes: ArrayLike) -> Floats:
 
 def mean_side(box: Floats) -> float:
     """The side of a square with the area of the box."""
-    return float(np.sqrt(box[2] * box[3]))
+    return math.sqrt(box[2] * box[3])
 
 
 def distance(box: Floats, reference: Floats) -> float:
     """From centre to centre, in mean sides of the reference."""
-    return float(np.hypot(*(centre(box) - centre(reference)))) / mean_side(reference)
+    (x, y, w, h), (x0, y0, w0, h0) = box.tolist(), reference.tolist()
+    return math.hypot(x - x0 + (w - w0) / 2, y - y0 + (h - h0) / 2) / math.sqrt(w0 * h0)
 
 
 def enclose(points: Floats) -> Floats:
@@ -57,8 +59,10 @@ def enclose(points: Floats) -> Floats:
 
 def confine(box: Floats, frame_size: Size) -> Floats:
     """Keep a box no larger than the frame, with its centre inside the frame."""
-    sides = np.minimum(np.maximum(box[2:], MIN_SIDE), frame_size)
-    return from_centre(np.minimum(np.maximum(centre(box), 0), frame_size), sides)
+    (x, y, w, h), (width, height) = box.tolist(), frame_size  # on four numbers, NumPy is several times slower
+    x, y = min(max(x + w / 2, 0), width), min(max(y + h / 2, 0), height)
+    w, h = min(max(w, MIN_SIDE), width), min(max(h, MIN_SIDE), height)
+    return np.array([x - w / 2, y - h / 2, w, h])
 
 
 def scatter(boxes: Floats, spreads: Floats, rng: np.random.Generator) -> Floats:

@@ -43,9 +43,10 @@ class Frame:
     def __init__(self, image: "ImageLike") -> None:
         self.cache: dict[Hashable, Any] = {}  # what trackers have computed from this frame, for sharing
         if isinstance(image, Frame):
-            image = image._image
+            image = image._given
         elif isinstance(image, str | os.PathLike):
             image = open_image(image)
+        self._given: Image.Image | NDArray[Any] = image
         self._image: Image.Image | NDArray[Any]
         if isinstance(image, Image.Image):
             self._image = _decoded(image)
@@ -54,35 +55,47 @@ class Frame:
         else:
             raise InputError(f"an image must be a PIL image, a numpy array or a path, not {type(image).__name__}")
 
+        self._is_bgr = False
         if isinstance(self._image, Image.Image):
             self.size: Size = self._image.size
         else:
             self._image = _with_channels(self._image)
             self.size = (self._image.shape[1], self._image.shape[0])
             self._unused_bits = _unused_bits(self._image)
+            # The usual view of OpenCV's frames is slow to read, but what it shows is not.
+            if self._image.strides[1:] == (3, -1) and self._image.shape[2] == 3:
+                self._image, self._is_bgr = self._image[..., ::-1], True
         _check_size(self.size)
 
-    def region(self, left: int, top: int, right: int, bottom: int) -> Pixels:
-        """RGB pixels of a rectangle inside the frame. The result may be a view: do not write to it."""
-        if isinstance(self._image, Image.Image):
-            part = self._image.crop((left, top, right, bottom))
-            return np.asarray(part if part.mode == "RGB" else part.convert("RGBA").convert("RGB"))
-        return self._as_rgb(self._image[top:bottom, left:right])
+    def region(self, left: int, top: int, right: int, bottom: int, step: int = 1) -> Pixels:
+        """RGB pixels of a rectangle inside the frame: the middle one of each whole square of `step` pixels.
 
-    def _as_rgb(self, pixels: NDArray[Any]) -> Pixels:
-        if pixels.dtype != np.uint8:
-            pixels = np.minimum(pixels >> (8 - self._unused_bits), 255).astype(np.uint8)
-        return pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
+        The result may be a view: do not write to it.
+        """
+        size = (right - left) // step, (bottom - top) // step
+        return self._sample((left, top, left + size[0] * step, top + size[1] * step), size)
 
     def thumbnail(self, side: int) -> Pixels:
         """The whole frame on a square grid of single pixels, at a fixed cost. `side` is a power of two."""
-        if isinstance(self._image, Image.Image):
-            return Frame(self._image.resize((side, side), Image.Resampling.NEAREST)).pixels()
-        if self._image.flags.c_contiguous and self._image.dtype.isnative:  # OpenCV would copy any other array whole
-            sampled = cv2.resize(self._image, (side, side), interpolation=cv2.INTER_NEAREST_EXACT)
-            return self._as_rgb(sampled.reshape(side, side, -1))
-        columns, rows = ((np.arange(side) + 0.5) * np.array(self.size)[:, None] / side).astype(int)
-        return self._as_rgb(self._image[rows[:, None], columns])
+        return self._sample((0, 0, *self.size), (side, side))
+
+    def _sample(self, corners: tuple[int, int, int, int], size: Size) -> Pixels:
+        left, top, right, bottom = corners
+        is_whole = size == (right - left, bottom - top)
+        if isinstance(image := self._image, Image.Image):
+            part = image.crop(corners) if is_whole else image.resize(size, Image.Resampling.NEAREST, corners)
+            return np.asarray(part if part.mode == "RGB" else part.convert("RGBA").convert("RGB"))
+        pixels = image[top:bottom, left:right]
+        if not is_whole and image.flags.c_contiguous and image.dtype.isnative:  # OpenCV would copy any other array
+            pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT).reshape(*size[::-1], -1)
+        elif not is_whole:
+            rows, columns = ((2 * np.arange(n) + 1) * pixels.shape[i] // (2 * n) for i, n in enumerate(size[::-1]))
+            pixels = pixels[rows[:, None], columns]
+        if self._is_bgr:
+            return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
+        if pixels.dtype != np.uint8:
+            pixels = np.minimum(pixels >> (8 - self._unused_bits), 255).astype(np.uint8)
+        return pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
 
     def pixels(self) -> Pixels:
         return self.region(0, 0, *self.size)

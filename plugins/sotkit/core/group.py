@@ -10,7 +10,7 @@ from sotkit.core.boxes import Floats
 from sotkit.core.errors import InputError
 from sotkit.core.frames import Frame, ImageLike
 from sotkit.core.registry import create
-from sotkit.core.tracker import Tracker
+from sotkit.core.tracker import Search, Tracker
 
 
 class TrackerGroup:
@@ -40,5 +40,12 @@ class TrackerGroup:
         """The targets' boxes in the next frame, as rows."""
         if not self.trackers:
             raise InputError("update was called before a successful init")
-        frame = Frame(image)
-        return np.array([tracker.update(frame) for tracker in self.trackers])
+        frame = self.trackers[0].later_frame(image, "update")
+        with self.trackers[0].running():
+            alike: dict[str, list[Search]] = {}
+            for tracker in self.trackers:
+                search = tracker.first_search(frame)
+                alike.setdefault(search.tracker.name, []).append(search)
+            for searches in alike.values():
+                searches[0].tracker.prepare(frame, searches)
+            return np.array([tracker.advance(frame) for tracker in self.trackers])

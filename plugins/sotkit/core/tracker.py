@@ -1,12 +1,13 @@
 """The contract that every tracker keeps."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -39,6 +40,13 @@ class Estimate:
     others: Sequence["Estimate"] = ()  # other places that may hold the target
     provisional: bool = False  # good enough for an answer, but not to learn from
     mask: Mask | None = None
+
+
+class Search(NamedTuple):
+    """A call of `locate` that is about to be made."""
+
+    tracker: "Tracker"
+    box: Floats
 
 
 class Tracker(ABC):
@@ -77,11 +85,15 @@ class Tracker(ABC):
 
     def update(self, image: ImageLike) -> Floats:
         """The target's box in the next frame. Also sets `score` and `lost`."""
-        frame = self._later_frame(image, "update")
+        frame = self.later_frame(image, "update")
         with self.running():
-            estimate = self.follow(frame, self._box)
-            if not (estimate.lost or estimate.provisional):
-                self.accept(frame, estimate)
+            return self.advance(frame)
+
+    def advance(self, frame: Frame) -> Floats:
+        """`update` on a checked frame, within `running`."""
+        estimate = self.follow(frame, self._box)
+        if not (estimate.lost or estimate.provisional):
+            self.accept(frame, estimate)
         self._box, self.score, self.lost = estimate.box, estimate.score, estimate.lost
         if self.gives_masks:
             self.mask = masks.empty(frame.size) if estimate.lost or estimate.mask is None else estimate.mask
@@ -89,7 +101,7 @@ class Tracker(ABC):
 
     def correct(self, image: ImageLike, box: Any) -> None:
         """Move the target to `box` on this frame, as a detector or a person saw it. What was learned is kept."""
-        frame = self._later_frame(image, "correct")
+        frame = self.later_frame(image, "correct")
         self._box = _given_box(box, frame.size)
         with self.running():
             self.resume(frame, self._box.copy())
@@ -135,6 +147,16 @@ class Tracker(ABC):
     def accept(self, frame: Frame, estimate: Estimate) -> None:  # noqa: B027
         """Learn from an estimate that became the answer. It is not called while the target is lost."""
 
+    def observe(self, frame: Frame, box: Floats) -> None:  # noqa: B027
+        """As an idle expert: the target was seen at `box`."""
+
+    def first_search(self, frame: Frame) -> Search:
+        """What the update on this frame will begin with."""
+        return Search(self, self._box)
+
+    def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:  # noqa: B027
+        """Do in one batch what trackers with these same settings are about to need, and leave it in `frame.cache`."""
+
     def resume(self, frame: Frame, box: Floats) -> None:  # noqa: B027
         """The target was put at `box`: drop whatever was assumed of its place and motion."""
 
@@ -151,7 +173,7 @@ class Tracker(ABC):
         values = self.settings.model_dump(exclude=set(HARDWARE_SETTINGS))
         return {key: sha256(value) if isinstance(value, Path) else value for key, value in values.items()}
 
-    def _later_frame(self, image: ImageLike, call: str) -> Frame:
+    def later_frame(self, image: ImageLike, call: str) -> Frame:
         if self._frame_size is None:
             raise InputError(f"{call} was called before a successful init")
         frame = Frame(image)
@@ -165,7 +187,7 @@ def _given_box(box: Any, frame_size: Size) -> Floats:
 
 
 def _made_safe(estimate: Estimate, last_box: Floats, frame_size: Size) -> Estimate:
-    if not (np.isfinite(estimate.box).all() and np.isfinite(estimate.score)):
+    if not all(map(math.isfinite, (*estimate.box, estimate.score))):
         return Estimate(last_box, 0.0, lost=True)
     return replace(
         estimate,

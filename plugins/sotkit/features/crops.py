@@ -28,12 +28,24 @@ def warp(frame: Frame, matrix: Floats, size: Size, padding: Sequence[int] = PADD
 
     # Strong shrinking samples twice as densely and averages: less aliasing at a bounded cost.
     density = 2 if abs(determinant) < 0.3 else 1
-    local = matrix * density
-    local[:, 2] += local[:, :2] @ (left + 0.5, top + 0.5) - 0.5  # OpenCV counts from pixel centres
-    dense = cv2.warpAffine(
-        frame.region(left, top, right, bottom), local, (size[0] * density, size[1] * density), borderValue=padding
+    # Pixels between the samples are skipped, for reading them would cost in proportion to the target's area.
+    step = max(min(int(1 / (density * max(abs(a), abs(b), abs(c), abs(d)))), right - left, bottom - top), 1)
+    x, y = left + step // 2 + 0.5, top + step // 2 + 0.5  # OpenCV counts from pixel centres
+    local = density * np.array(
+        [
+            [a * step, b * step, a * x + b * y + shift_x - 0.5 / density],
+            [c * step, d * step, c * x + d * y + shift_y - 0.5 / density],
+        ]
     )
+    region = frame.region(left, top, right, bottom, step)
+    dense = cv2.warpAffine(region, local, (size[0] * density, size[1] * density), borderValue=padding)
     return np.asarray(dense if density == 1 else cv2.resize(dense, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def crop_box(frame: Frame, box: Floats, size: int) -> Pixels:
+    """A box of the frame, stretched to a square."""
+    x, y, w, h = box.tolist()
+    return warp(frame, np.array([[size / w, 0, -x * size / w], [0, size / h, -y * size / h]]), (size, size))
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,9 @@ class Window:
 
 def crop(frame: Frame, windows: Sequence[Window], padding: Sequence[int] = PADDING) -> Pixels:
     """A batch of crops, of shape (windows, size, size, 3)."""
-    matrices = [np.column_stack([np.eye(2), -window.origin]) * window.zoom for window in windows]
-    return np.stack(
-        [warp(frame, matrix, (w.size, w.size), padding) for matrix, w in zip(matrices, windows, strict=True)]
-    )
+    return np.stack([_crop_window(frame, window, padding) for window in windows])
+
+
+def _crop_window(frame: Frame, window: Window, padding: Sequence[int]) -> Pixels:
+    (x, y), zoom = window.origin.tolist(), window.zoom
+    return warp(frame, np.array([[zoom, 0, -x * zoom], [0, zoom, -y * zoom]]), (window.size, window.size), padding)

@@ -1,5 +1,6 @@
 """The shared feature module: from a frame and windows to the backbone's features."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,39 +26,43 @@ class View(NamedTuple):
 
     def tensor(self, box: Floats) -> Tensor:
         """A box of the frame in this view's coordinates, as a batch of one."""
-        return torch.tensor(self.window.to_crop(box)[None], dtype=torch.float32, device=self.features.fine.device)
+        numbers = torch.from_numpy(self.window.to_crop(box).astype(np.float32)[None])
+        return numbers.to(self.features.fine.device, non_blocking=True)
 
 
 class FeatureExtractor:
     def __init__(self, weights: Path, backend: Backend) -> None:
         self.backend = backend
-        self._backbone: Runner[nn.Module] = Runner(networks.shared(Backbone, weights, backend.device), backend)
+        self.use_backbone(networks.shared(Backbone, weights, backend.device))
 
     def use_backbone(self, network: nn.Module) -> None:
         """Replace the shared backbone by another network that maps crops to `Features`."""
-        self._backbone = Runner(network, self.backend)
+        self.backbone = Runner(network, self.backend)
+        self._identity = (network, repr(self.backend))
 
     def of_crops(self, crops: Pixels) -> Features:
         """Features of a batch of crops."""
-        batch = torch.from_numpy(crops).to(self.backend.device)
-        if len(batch) == 1 or batch.device.type != "cpu":
-            return Features(*self._backbone(batch))
-        # A CPU gains nothing from batching, and each batch size would be compiled anew.
-        return Features(*map(torch.cat, zip(*map(self._backbone, batch.split(1)), strict=True)))
+        batch = torch.from_numpy(crops)
+        if len(batch) == 1 or self.backend.device.type != "cpu":
+            return Features(*self.backbone(batch))
+        return Features(*map(torch.cat, zip(*self.backbone.each([[one] for one in batch.split(1)]), strict=True)))
 
-    def of_window(self, frame: Frame, window: Window) -> View:
+    def of_windows(self, frame: Frame, windows: Sequence[Window]) -> list[View]:
         """Computed once per frame, however many trackers ask for the same window."""
-        key = (self._backbone.network, self.backend, window.origin.tobytes(), window.zoom, window.size)
-        if key not in frame.cache:
-            crops = crop(frame, [window])
-            frame.cache[key] = View(window, self.of_crops(crops), is_blank(crops[0], window, frame.size))
-        view: View = frame.cache[key]
-        return view
+        keys = [(self._identity, window.origin.tobytes(), window.zoom, window.size) for window in windows]
+        if missing := {key: window for key, window in zip(keys, windows, strict=True) if key not in frame.cache}:
+            crops = [crop(frame, [window]) for window in missing.values()]
+            features = self.backbone.each([[torch.from_numpy(pixels)] for pixels in crops])
+            for (key, window), pixels, maps in zip(missing.items(), crops, features, strict=True):
+                frame.cache[key] = View(window, Features(*maps), is_blank(pixels[0], window, frame.size))
+        return [frame.cache[key] for key in keys]
 
 
 def is_blank(picture: Pixels, window: Window, frame_size: Size) -> bool:
     # The frame's outermost pixels blend with the padding.
-    left, top = np.maximum((1 - window.origin) * window.zoom + 1, 0).astype(int)
-    right, bottom = np.maximum((np.subtract(frame_size, 1) - window.origin) * window.zoom - 1, 0).astype(int)
+    (x, y), zoom = window.origin.tolist(), window.zoom
+    left, top = (max(int((1 - start) * zoom + 1), 0) for start in (x, y))
+    right, bottom = (max(int((end - 1 - start) * zoom - 1), 0) for start, end in zip((x, y), frame_size, strict=True))
     inside = picture[top:bottom, left:right]
-    return inside.size == 0 or bool(cv2.meanStdDev(inside)[1].max() < 0.5)
+    # One row nearly always settles it.
+    return inside.size == 0 or all(cv2.meanStdDev(part)[1].max() < 0.5 for part in (inside[:1], inside))

@@ -7,6 +7,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -41,8 +42,14 @@ def _digest(network: nn.Module, inputs: Sequence[Tensor]) -> str:
     """Covers the weights, the input shapes and the code that defines the network."""
     digest = hashlib.sha256(repr([torch.__version__, network, [(x.shape, x.dtype) for x in inputs]]).encode())
     kinds = {type(module) for module in network.modules() if not type(module).__module__.startswith("torch.")}
-    for source in sorted({*map(Path, map(inspect.getfile, kinds)), *Path(__file__).parent.glob("*.py")}):
-        digest.update(source.read_bytes())
+    for source in sorted({inspect.getfile(kind) for kind in kinds}):
+        digest.update(Path(source).read_bytes())
+    digest.update(_own_code())
     for tensor in network.state_dict().values():
         digest.update(tensor.numpy().tobytes())
     return digest.hexdigest()[:32]
+
+
+@cache
+def _own_code() -> bytes:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))).digest()

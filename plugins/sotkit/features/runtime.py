@@ -1,19 +1,20 @@
-"""Runs a frozen network: compiled by OpenVINO on the CPU, eagerly on other devices."""
+"""Runs a frozen network: compiled by OpenVINO on the CPU, as a CUDA graph on a GPU, or eagerly."""
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, Generic, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from sotkit.features.graphs import onnx_graph
-from sotkit.features.openvino_import import openvino
+from sotkit.features.cpu_engine import CpuEngine
+from sotkit.features.cuda_engine import CudaEngine
 
 Precision = Literal["auto", "f32"]
 Network = TypeVar("Network", bound=nn.Module)
+Signature = tuple[tuple[torch.Size, torch.dtype], ...]
+Engine = Callable[[Sequence[Tensor]], Sequence[Tensor]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,12 @@ class Backend:
     device: torch.device
     threads: int = 1
     compiled: bool = True
-    precision: Precision = "auto"  # auto is bfloat16 on CPUs that have it
+    precision: Precision = "auto"  # auto is bfloat16 on CPUs that have it, and float16 on CUDA
+
+    @property
+    def exact(self) -> "Backend":
+        """The same in float32, which box coordinates need."""
+        return replace(self, precision="f32")
 
 
 class Runner(Generic[Network]):
@@ -29,16 +35,29 @@ class Runner(Generic[Network]):
 
     def __init__(self, network: Network, backend: Backend) -> None:
         self.network, self.backend = network, backend
+        self.engines: dict[Signature, Engine] = {}
+        self._methods: dict[str, Runner[nn.Module]] = {}
 
     def __call__(self, *inputs: Tensor) -> Sequence[Tensor]:
-        if self.backend.compiled and self.backend.device.type == "cpu":
-            return _compiled(self.network, self.backend, tuple((x.shape, x.dtype) for x in inputs))(inputs)
-        outputs = self.network(*inputs)
-        return outputs if isinstance(outputs, tuple) else (outputs,)
+        """The inputs may lie on the host; the outputs lie on the device."""
+        signature = tuple([(x.shape, x.dtype) for x in inputs])
+        if (engine := self.engines.get(signature)) is None:
+            engine = self.engines[signature] = _engine(self.network, self.backend, signature)
+        return engine(inputs)
 
-    def method(self, name: str) -> "Runner[nn.Module]":
-        """A runner for another method of the network. It works in float32, which box coordinates need."""
-        return Runner(_method(self.network, name), replace(self.backend, precision="f32"))
+    def each(self, calls: Sequence[Sequence[Tensor]]) -> list[Sequence[Tensor]]:
+        """The outputs of several calls, whose tensors are batches of one. A GPU takes them together."""
+        if len(calls) < 2 or self.backend.device.type == "cpu":  # a CPU would gain little and compile each size anew
+            return [self(*inputs) for inputs in calls]
+        padded = [*calls, *calls[: (1 << (len(calls) - 1).bit_length()) - len(calls)]]  # few sizes to record
+        outputs = self(*(torch.cat(column) for column in zip(*padded, strict=True)))
+        return list(zip(*(output[: len(calls)].split(1) for output in outputs), strict=True))
+
+    def method(self, name: str, exact: bool = True) -> "Runner[nn.Module]":
+        """A runner for another method of the network."""
+        if name not in self._methods:
+            self._methods[name] = Runner(_method(self.network, name), self.backend.exact if exact else self.backend)
+        return self._methods[name]
 
 
 class _Method(nn.Module):
@@ -56,30 +75,15 @@ class _Method(nn.Module):
 _method = lru_cache(maxsize=32)(_Method)  # one object each, so that it is compiled once
 
 
-class _Compiled:
-    def __init__(self, graph: bytes, backend: Backend) -> None:
-        core = _core()
-        low_precision = backend.precision == "auto" and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        options = {
-            "INFERENCE_NUM_THREADS": backend.threads,
-            "INFERENCE_PRECISION_HINT": "bf16" if low_precision else "f32",
-            "ENABLE_CPU_PINNING": False,  # pinned, several processes would all share the first core
-        }
-        self._model = core.compile_model(core.read_model(graph), "CPU", options)
-        self._per_thread = threading.local()
-
-    def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        if not hasattr(self._per_thread, "request"):
-            self._per_thread.request = self._model.create_infer_request()
-        outputs = self._per_thread.request.infer([x.contiguous().numpy() for x in inputs], share_inputs=True)
-        return [torch.from_numpy(output) for output in outputs.to_tuple()]
-
-
-@cache
-def _core() -> Any:
-    return openvino().Core()
-
-
 @lru_cache(maxsize=64)
-def _compiled(network: nn.Module, backend: Backend, signature: tuple[tuple[torch.Size, torch.dtype], ...]) -> _Compiled:
-    return _Compiled(onnx_graph(network, [torch.ones(shape, dtype=dtype) for shape, dtype in signature]), backend)
+def _engine(network: nn.Module, backend: Backend, signature: Signature) -> Engine:
+    def eager(inputs: Sequence[Tensor]) -> Sequence[Tensor]:
+        outputs = network(*(x.to(backend.device) for x in inputs))
+        return outputs if isinstance(outputs, tuple) else (outputs,)
+
+    if not backend.compiled or backend.device.type == "mps":
+        return eager
+    examples, low_precision = [torch.ones(shape, dtype=dtype) for shape, dtype in signature], backend.precision != "f32"
+    if backend.device.type == "cuda":
+        return CudaEngine(network, examples, backend.device, low_precision)
+    return CpuEngine(network, examples, backend.threads, low_precision)

@@ -1,8 +1,7 @@
 """What the trackers on the shared backbone have in common."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Settings, Tracker
+from sotkit.core.tracker import Search, Settings, Tracker
 from sotkit.core.weights import SHIPPED
 from sotkit.features import networks
 from sotkit.features.crops import Window
@@ -28,7 +27,7 @@ class BackboneSettings(Settings, frozen=True):
     backbone: Path = SHIPPED / "backbone.safetensors"
     compiled: bool = True
     precision: Precision = "auto"
-    crop_size: int = Field(224, ge=128, le=384, multiple_of=16)
+    crop_size: int = Field(224, ge=96, le=384, multiple_of=16)
     context: float = Field(4.8, ge=2, le=8)  # the side of the search region over the target's mean side
 
 
@@ -72,7 +71,11 @@ class SharedFeatures(FeatureExtractor):
 
     def view(self, frame: Frame, box: Floats) -> View:
         """The search region about a box."""
-        return self.of_window(frame, Window.around(box, self._settings.context, self._settings.crop_size))
+        return self.views(frame, [box])[0]
+
+    def views(self, frame: Frame, boxes: Sequence[Floats]) -> list[View]:
+        settings = self._settings
+        return self.of_windows(frame, [Window.around(box, settings.context, settings.crop_size) for box in boxes])
 
 
 class NetworkTracker(Tracker):
@@ -85,17 +88,16 @@ class NetworkTracker(Tracker):
             self.features = SharedFeatures(settings)
         self.backend = self.features.backend
 
-    def load(self, kind: type[Network], *arguments: int) -> Runner[Network]:
+    def load(self, kind: type[Network], *arguments: int, backend: Backend | None = None) -> Runner[Network]:
         """The shared copy of this tracker's own network."""
+        backend = backend or self.backend
         with limited_threads(self.settings.threads):
-            network = networks.shared(
-                kind, self.settings.weights, self.backend.device, self.settings.backbone, *arguments
-            )
-        return Runner(network, self.backend)
+            network = networks.shared(kind, self.settings.weights, backend.device, self.settings.backbone, *arguments)
+        return Runner(network, backend)
 
     def load_checkpoint(self, kind: type[Network], entry: str) -> Runner[Network]:
         """The same for the authors' checkpoint. From here on all runs in float32, in which it was made."""
-        self.backend = self.features.backend = replace(self.backend, precision="f32")
+        self.backend = self.features.backend = self.backend.exact
         with limited_threads(self.settings.threads):
             network = networks.shared_checkpoint(kind, self.settings.weights, entry, self.backend.device)
         return Runner(network, self.backend)
@@ -104,6 +106,9 @@ class NetworkTracker(Tracker):
     def running(self) -> Iterator[None]:
         with limited_threads(self.settings.threads), torch.no_grad():
             yield
+
+    def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:
+        self.features.views(frame, [search.box for search in searches])
 
     def warm_up(self) -> None:
         """Compile now, so that harnesses do not time it. Call it at the end of `__init__`."""

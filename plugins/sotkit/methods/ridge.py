@@ -19,6 +19,11 @@ def patches(embedding: Tensor) -> Tensor:
     return torch.cat(shifted, dim=-1).reshape(count, height * width, -1)
 
 
+def respond(embedding: Tensor, weights: Tensor) -> Tensor:
+    """The score maps, (n, h, w), under a filter each: (n, 9 * channels, 1)."""
+    return (patches(embedding) @ weights).reshape(-1, *embedding.shape[2:])
+
+
 def labels(boxes: Tensor, cells: int) -> Tensor:
     return centre_labels(boxes, cells, COARSE_STRIDE, _LABEL_SPREAD).flatten(1)
 
@@ -48,11 +53,15 @@ def transfer_loss(embedding: Tensor, boxes: Tensor, present: Tensor, partner: Te
 def solve(equations: Tensor, regularisation: float) -> Tensor:
     """The weights, (inputs, 1), for the normal equations [X'X | X'y], which are overwritten."""
     equations.diagonal().add_(regularisation)
-    return torch.cholesky_solve(equations[:, -1:], torch.linalg.cholesky_ex(equations[:, :-1]).L)
+    lower = torch.linalg.cholesky_ex(equations[:, :-1]).L
+    halfway = torch.linalg.solve_triangular(lower, equations[:, -1:], upper=False)
+    return torch.linalg.solve_triangular(lower.T, halfway, upper=True)  # `cholesky_solve` would wait for a GPU
 
 
 class OnlineFilter:
     """Keeps the normal equations of the first frame and a running mean of later ones: its cost never grows."""
+
+    weights: Tensor  # for `respond`
 
     def __init__(
         self, embeddings: Tensor, boxes: Tensor, rate: float, first_share: float, regularisation: float
@@ -61,10 +70,6 @@ class OnlineFilter:
         self._first = self._equations(embeddings, boxes)
         self._recent = self._first.clone()
         self._solve()
-
-    def respond(self, embedding: Tensor) -> Tensor:
-        """The score map, (h, w), of one crop."""
-        return F.conv2d(embedding, self._filter, padding=1)[0, 0]
 
     def learn(self, embedding: Tensor, box: Tensor) -> None:
         self._recent.lerp_(self._equations(embedding, box), self._rate)
@@ -75,8 +80,7 @@ class OnlineFilter:
         """[X'X | X'y], averaged over the samples."""
         rows, wanted = weighted_problem(patches(embeddings), labels(boxes, embeddings.shape[2]))
         rows = rows.flatten(0, 1)
-        return rows.T @ torch.cat([rows, wanted.view(-1, 1)], dim=1) / len(embeddings)
+        return rows.T @ torch.cat([rows, wanted.view(-1, 1)], dim=1).div_(len(embeddings))
 
     def _solve(self) -> None:
-        weights = solve(self._recent.lerp(self._first, self._first_share), self._regularisation)
-        self._filter = (weights.view(1, 3, 3, -1).permute(0, 3, 1, 2) / 3).contiguous()  # as `patches` lays them out
+        self.weights = solve(self._recent.lerp(self._first, self._first_share), self._regularisation)[None]

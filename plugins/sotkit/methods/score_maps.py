@@ -31,7 +31,7 @@ def rival(scores: Map, row: int, column: int, reach: int = 3) -> float:
     """The best score away from the peak, as a share of the peak's."""
     rest = scores.copy()
     rest[around(row, column, reach)] = 0
-    return float(np.clip(rest.max() / max(scores[row, column], 1e-6), 0, 2))
+    return min(max(float(rest.max()) / max(scores.item(row, column), 1e-6), 0), 2)
 
 
 def vertex(before: float, at: float, after: float) -> float:
@@ -44,12 +44,16 @@ def vertex(before: float, at: float, after: float) -> float:
 
 def summit(scores: Map, row: int, column: int) -> Floats:
     """The x and y of a peak, in fractions of cells."""
-    patch = np.pad(scores, 1, mode="edge")[row : row + 3, column : column + 3]
-    return np.array([column + vertex(*patch[1]), row + vertex(*patch[:, 1])])
+
+    def along(line: Map, index: int) -> float:
+        return index + vertex(*(line.item(i) for i in (max(index - 1, 0), index, min(index + 1, len(line) - 1))))
+
+    return np.array([along(scores[row], column), along(scores[:, column], row)])
 
 
 def other_peaks(scores: Map, row: int, column: int, floor: float) -> list[tuple[int, int]]:
     """The three highest local maxima of at least `floor` away from the given cell."""
     is_peak = (scores >= floor) & (scores == cv2.dilate(scores, np.ones((5, 5), np.uint8)))
     is_peak[around(row, column, 2)] = False
-    return sorted(((int(y), int(x)) for y, x in np.argwhere(is_peak)), key=lambda cell: -scores[cell])[:3]
+    cells = (divmod(index, scores.shape[1]) for index in is_peak.ravel().nonzero()[0].tolist())
+    return sorted(cells, key=lambda cell: -scores[cell])[:3]

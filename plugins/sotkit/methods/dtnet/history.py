@@ -1,6 +1,7 @@
 """The state that DTNet decides on. It needs nothing from an expert but its `Estimate`."""
 
-from dataclasses import dataclass
+import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -21,57 +22,63 @@ def state_size(experts: int) -> int:
     return _OBSERVATIONS + 4 * experts
 
 
-@dataclass(frozen=True)
-class History:
+class History(NamedTuple):
     first_box: Floats
-    first_look: Floats
+    first_look: Floats | None
     box: Floats
-    look: Floats
-    scores: Floats  # per expert: its latest score
-    mean_scores: Floats
-    idle_frames: Floats
-    observations: Floats
+    look: Floats | None
+    scores: list[float]  # per expert: its latest score
+    mean_scores: list[float]
+    idle_frames: list[int]
+    observations: list[float]
 
     @classmethod
-    def begin(cls, look: Floats, box: Floats, experts: int) -> "History":
-        ones = np.ones(experts)
-        blank = cls(box, look, box, look, ones, ones, np.zeros(experts), np.zeros(_OBSERVATIONS))
+    def begin(cls, look: Floats | None, box: Floats, experts: int) -> "History":
+        ones = [1.0] * experts
+        blank = cls(box, look, box, look, ones, ones, [0] * experts, [0.0] * _OBSERVATIONS)
         return blank.after(look, 0, Estimate(box, 1.0))
 
-    def after(self, look: Floats, option: int, estimate: Estimate) -> "History":
-        """The history once expert number `option` has answered, with a box whose `LOOK` is given."""
+    def after(self, look: Floats | None, option: int, estimate: Estimate) -> "History":
+        """The history once expert number `option` has answered, with a box whose `LOOK` may be given."""
         box = estimate.box
-        like_first, like_last = (look * self.first_look).sum(0), (look * self.look).sum(0)
-        step, since_first = np.log(box[2:] / self.box[2:]), np.log(box[2:] / self.first_box[2:])
-        travel = boxes.distance(box, self.box)
-        pace = np.array([travel, abs(step.mean()), abs(step[0] - step[1])]) ** 0.5 * 3
+        pace = [3 * math.sqrt(change) for change in (boxes.distance(box, self.box), *_change_of_form(box, self.box))]
         observations = [
-            *(0.7 * self.observations[:3] + 0.3 * pace),
+            *(0.7 * mean + 0.3 * latest for mean, latest in zip(self.observations, pace, strict=False)),
             *pace,
-            like_first.mean(),
-            like_first.min(),
-            like_last.mean(),
-            like_last.min(),
-            abs(since_first.mean()),
-            abs(since_first[0] - since_first[1]),
+            *_likeness(look, self.first_look),
+            *_likeness(look, self.look),
+            *_change_of_form(box, self.first_box),
             estimate.rival,
             estimate.lost,
         ]
-        ran = np.arange(len(self.scores)) == option
-        scores = np.where(ran, estimate.score, self.scores)
-        mean_scores = np.where(ran, 0.8 * self.mean_scores + 0.2 * scores, self.mean_scores)
-        idle_frames = np.where(ran, 0, self.idle_frames + 1)
-        return History(
-            self.first_box, self.first_look, box, look, scores, mean_scores, idle_frames, np.array(observations)
-        )
+        scores, means, idle_frames = self.scores.copy(), self.mean_scores.copy(), [n + 1 for n in self.idle_frames]
+        scores[option], idle_frames[option] = estimate.score, 0
+        means[option] = 0.8 * means[option] + 0.2 * estimate.score
+        return History(self.first_box, self.first_look, box, look, scores, means, idle_frames, observations)
 
     @property
     def last_score(self) -> float:
-        return float(self.scores[self.idle_frames.argmin()])
+        return self.scores[self.idle_frames.index(0)]
 
     def state(self) -> Tensor:
-        parts = [self.observations, self.scores, self.mean_scores, self.idle_frames == 0, np.exp(-self.idle_frames / 5)]
-        return torch.from_numpy(np.concatenate(parts).clip(-3, 3).astype(np.float32))
+        """As a batch of one."""
+        ran, recency = [n == 0 for n in self.idle_frames], [math.exp(-n / 5) for n in self.idle_frames]
+        numbers = [*(min(x, 3) for x in self.observations), *self.scores, *self.mean_scores, *ran, *recency]
+        return torch.from_numpy(np.array([numbers], np.float32))
+
+
+def _change_of_form(box: Floats, earlier: Floats) -> tuple[float, float]:
+    """Of scale and of aspect, as absolute logarithms."""
+    wider, taller = math.log(box[2] / earlier[2]), math.log(box[3] / earlier[3])
+    return abs(wider + taller) / 2, abs(wider - taller)
+
+
+def _likeness(look: Floats | None, earlier: Floats | None) -> tuple[float, float]:
+    """The mean and the least cosine over the bins."""
+    if look is None or earlier is None:
+        return 0.5, 0.5
+    cosines = np.vecdot(look.T, earlier.T).tolist()
+    return sum(cosines) / len(cosines), min(cosines)
 
 
 class _Look(nn.Module):

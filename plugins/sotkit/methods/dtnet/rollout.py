@@ -52,10 +52,10 @@ class Rollout(DTNet):
             overlaps = boxes.overlap(np.array([estimate.box for estimate in self._estimates]), truth)
             transitions = [
                 Transition(
-                    before.state(),
+                    before.state()[0],
                     torch.tensor(option),
-                    torch.tensor(option_critic.reward(overlaps, option)),
-                    before.after(self._look(frame, self._searched, estimate.box), option, estimate).state(),
+                    torch.tensor(option_critic.reward(overlaps, option, self.settings.costs)),
+                    before.after(self._look(frame, self._searched, estimate.box), option, estimate).state()[0],
                 )
                 for option, estimate in enumerate(self._estimates)
                 if is_free  # a forced frame holds no decision to learn from

@@ -3,15 +3,16 @@
 import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, field_validator
+import torch
+from pydantic import Field, field_validator, model_validator
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.core.registry import Entry, create, list_trackers
-from sotkit.core.tracker import Estimate, Tracker
+from sotkit.core.tracker import Estimate, Search, Tracker
 from sotkit.features.runtime import Runner
 from sotkit.methods.base import BackboneSettings
 from sotkit.methods.dtnet.history import LOOK, History
@@ -24,6 +25,8 @@ _LONG_DOUBT = 2  # frames
 
 class DTNetSettings(MotionSettings, frozen=True):
     experts: tuple[str, ...] = Field(min_length=2)  # tracker names, definition files or training folders
+    costs: tuple[float, ...] = ()  # training: what a frame of each expert takes off the reward
+    sees_features: bool = True  # whether the state holds the box's features, which costs a backbone pass per frame
     doubt_below: float = Field(0.65, ge=0, le=1)  # see `DTNet._forced_option`
     joint: bool = False  # while training, also update the experts that were not chosen
 
@@ -37,6 +40,17 @@ class DTNetSettings(MotionSettings, frozen=True):
         return [
             name if name in list_trackers() or not Path(name).exists() else str(Path(name).resolve()) for name in names
         ]
+
+    @field_validator("costs", mode="before")
+    @classmethod
+    def _as_numbers(cls, value: Any) -> Any:
+        return value.split(",") if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_a_cost_per_expert(self) -> Self:
+        if self.costs and len(self.costs) != len(self.experts):
+            raise ValueError(f"costs must have one number for each of the {len(self.experts)} experts")
+        return self
 
     def for_expert(self, entry: Entry) -> dict[str, Any]:
         """The settings given to DTNet that hold for an expert too. Each expert keeps its own backbone."""
@@ -59,7 +73,7 @@ class DTNet(PursuingTracker):
         self.experts = settings.create_experts()
         self._searchers = [index for index, expert in enumerate(self.experts) if expert.can_relocate]
         self.head = self._load_decision_module()
-        self._pool_look = Runner(LOOK, replace(self.backend, precision="f32"))
+        self._pool_look = Runner(LOOK, self.backend.exact)
         self.warm_up()
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
@@ -71,17 +85,22 @@ class DTNet(PursuingTracker):
         self._decide()
         self.option = int(np.argmax(self.values))
 
+    def first_search(self, frame: Frame) -> Search:
+        return Search(self._expert_for(frame), self._pursuit.expect(frame))
+
     def locate(self, frame: Frame, box: Floats) -> Estimate:
-        self._decide()
-        self.option = self._choose() if (forced := self._forced_option()) is None else forced
-        return self._record(frame, box, self.experts[self.option].propose(frame, box))
+        return self._record(frame, box, self._expert_for(frame).propose(frame, box))
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
-        self.experts[self.option].accept(frame, estimate)
+        for option, expert in enumerate(self.experts):
+            if option == self.option:
+                expert.accept(frame, estimate)
+            else:
+                expert.observe(frame, estimate.box)
 
     def resume(self, frame: Frame, box: Floats) -> None:
         super().resume(frame, box)
-        self._history = replace(self._history, box=box)
+        self._history = self._history._replace(box=box)
         for expert in self.experts:
             expert.resume(frame, box.copy())
 
@@ -96,13 +115,20 @@ class DTNet(PursuingTracker):
         return self._pursuit.conclude(frame, nearby, self.experts[self.option])
 
     def _load_decision_module(self) -> Runner[DecisionModule]:
-        network = self.load(DecisionModule, len(self.experts)).network
+        # Its state comes from the host and is tiny, and its values lie too close for a low precision.
+        backend = replace(self.backend.exact, device=torch.device("cpu"))
+        network = self.load(DecisionModule, len(self.experts), backend=backend).network
         network.check_lineup(self.experts, self.settings.weights)
-        return Runner(network, replace(self.backend, precision="f32"))  # the values lie too close for bfloat16
+        return Runner(network, backend)
+
+    def _expert_for(self, frame: Frame) -> Tracker:
+        if self not in frame.cache:
+            self._decide()
+            frame.cache[self] = self.option = self._choose() if (forced := self._forced_option()) is None else forced
+        return self.experts[self.option]
 
     def _decide(self) -> None:
-        outputs = self.head(self._history.state()[None].to(self.backend.device))
-        self.values, self.terminations = (output[0].tolist() for output in outputs)
+        self.values, self.terminations = (output.tolist()[0] for output in self.head(self._history.state()))
 
     def _choose(self) -> int:
         return int(np.argmax(self.values)) if self.terminations[self.option] > 0.5 else self.option
@@ -122,6 +148,8 @@ class DTNet(PursuingTracker):
         self._history = self._history.after(self._look(frame, box, estimate.box), self.option, estimate)
         return estimate
 
-    def _look(self, frame: Frame, searched: Floats, found: Floats) -> Floats:
+    def _look(self, frame: Frame, searched: Floats, found: Floats) -> Floats | None:
+        if not self.settings.sees_features:
+            return None
         view = self.features.view(frame, searched)
         return self._pool_look(view.features.fine, view.tensor(found))[0].cpu().numpy()

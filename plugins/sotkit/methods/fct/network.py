@@ -8,11 +8,13 @@ from torch import Tensor, nn
 from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNELS, FINE_STRIDE, Features
 from sotkit.features.layers import Pointwise, correlate, downsample, mix_blocks, project, unit_length, upsample
 from sotkit.features.pooling import cell_centres, roi_pool, scale_boxes
+from sotkit.methods import ridge
 
 EMBEDDING_CHANNELS, MATCH_CHANNELS = 40, 48
 FINE_WIDTH, COARSE_WIDTH = 48, 96  # of the towers
 _FINE_BINS, _FINE_CONTEXT = 8, 4 / 3
 _COARSE_BINS, _COARSE_CONTEXT = 6, 3 / 2
+_FINE_KEYS, _COARSE_KEYS = 32, 64
 _DISTANCE_UNIT = 32.0
 
 
@@ -21,8 +23,13 @@ class Template(NamedTuple):
     coarse: Tensor
     aspect: Tensor  # (n, 1): log(w / h)
 
-    def mix(self, other: "Template", share: float) -> "Template":
-        fine, coarse, aspect = (torch.lerp(mine, theirs, share) for mine, theirs in zip(self, other, strict=True))
+    @classmethod
+    def empty(cls, device: torch.device) -> "Template":
+        shapes = (1, _FINE_BINS**2, _FINE_KEYS), (1, _COARSE_BINS**2, _COARSE_KEYS), (1, 1)
+        return cls(*(torch.zeros(shape, device=device) for shape in shapes))
+
+    def mix(self, other: "Template", share: Tensor) -> "Template":
+        fine, coarse, aspect = (mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True))
         return Template(unit_length(fine, dim=2), unit_length(coarse, dim=2), aspect)
 
 
@@ -36,8 +43,8 @@ class Prediction(NamedTuple):
 class FCTHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.fine_key = project(FINE_CHANNELS, 32)
-        self.coarse_key = project(COARSE_CHANNELS, 64)
+        self.fine_key = project(FINE_CHANNELS, _FINE_KEYS)
+        self.coarse_key = project(COARSE_CHANNELS, _COARSE_KEYS)
         self.fine_match = nn.Sequential(project(_FINE_BINS**2, MATCH_CHANNELS), nn.ReLU())
         self.coarse_match = nn.Sequential(project(_COARSE_BINS**2, MATCH_CHANNELS), nn.ReLU())
         self.coarse_input = project(COARSE_CHANNELS + 2 * MATCH_CHANNELS, COARSE_WIDTH)
@@ -67,6 +74,11 @@ class FCTHead(nn.Module):
             (boxes[:, 2:3] / boxes[:, 3:4]).log().clamp(-2, 2),
         )
 
+    def renew(self, fine: Tensor, coarse: Tensor, box: Tensor, shares: Tensor, *known: Tensor) -> tuple[Tensor, ...]:
+        """From the recent and the first template: the recent one with this box mixed in, and its mix with the first."""
+        recent = Template(*known[:3]).mix(self.template(fine, coarse, box), shares[0])
+        return *recent, *recent.mix(Template(*known[3:]), shares[1])
+
     def embed(self, fine: Tensor, coarse: Tensor) -> Tensor:
         return unit_length(self.shared_classifier(torch.cat([coarse, downsample(fine)], dim=1)).float())
 
@@ -77,6 +89,12 @@ class FCTHead(nn.Module):
         distances = output[..., 2:] * _DISTANCE_UNIT
         corners = torch.cat([cells - distances[..., :2], cells + distances[..., 2:]], dim=-1)
         return Prediction(output[..., 0], corners, output[..., 1], self.embed(fine, coarse))
+
+    def search(self, fine: Tensor, coarse: Tensor, online_filter: Tensor, *template: Tensor) -> tuple[Tensor, ...]:
+        """Per cell, the chance, the expected IoU and the corners; the online layer's response; and its input."""
+        logits, corners, overlap_logits, embedding = self.forward(fine, coarse, *template)
+        cells = torch.cat([torch.stack([logits, overlap_logits], dim=1).sigmoid(), corners.permute(0, 3, 1, 2)], dim=1)
+        return cells, ridge.respond(embedding, online_filter), embedding
 
     def match(self, features: Features, template: Template) -> Features:
         """The features as the template lets them be seen."""

@@ -1,20 +1,24 @@
 """FCT's tracking loop."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import cv2
 import numpy as np
 from pydantic import Field
+from torch import Tensor
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
+from sotkit.core.tracker import Estimate, Search
 from sotkit.features.extractor import View
 from sotkit.features.runtime import Runner
 from sotkit.methods import score_maps
 from sotkit.methods.base import Evidence
-from sotkit.methods.fct.network import FCTHead, Prediction, Template
+from sotkit.methods.fct.network import FCTHead
+from sotkit.methods.fct.template import RunningTemplate
 from sotkit.methods.first_frame import first_samples
 from sotkit.methods.ridge import OnlineFilter
 from sotkit.methods.score_maps import Map
@@ -49,7 +53,7 @@ class FCT(PursuingTracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, view = self.settings, self.features.view(frame, box)
-        self._first = self._recent = self._template = self._describe(view, box)
+        self._template = RunningTemplate(self.head, view, box, settings.template_rate, settings.first_template_share)
         crops, targets = first_samples(view.window, frame, box, _FIRST_SAMPLES, rng)
         embeddings = self.head.network.embed(*self.features.of_crops(crops))
         learning = settings.filter_rate, settings.first_share, settings.regularisation
@@ -61,34 +65,25 @@ class FCT(PursuingTracker):
         settings, view = self.settings, self.features.view(frame, box)
         if view.is_blank:
             return Estimate(box, 0.0, lost=True)
-        prediction = Prediction(*self.head(*view.features, *self._template))
-        offline, corners, overlap, online = (
-            tensor.cpu().numpy()
-            for tensor in (
-                prediction.target_logits[0].sigmoid(),
-                prediction.boxes[0],
-                prediction.overlap_logits[0].sigmoid(),
-                self._filter.respond(prediction.embedding),
-            )
-        )
+        [(cells, online, embedding)] = self._maps(frame, [(self, view)])
+        offline, overlap, corners = cells[0], cells[1], cells[2:]
         if not np.abs(corners).max() < 10 * settings.crop_size:
             return Estimate(box, 0.0, lost=True)
-        scores = (1 - settings.online_weight) * offline + settings.online_weight * _to_fine_cells(online).clip(0, 1)
-        sizes = np.maximum(corners[..., 2:] - corners[..., :2], 1)
-        size_change = np.abs(np.log(sizes / (box[2:] * view.window.zoom).astype(np.float32)))
-        ranking = scores * np.exp(-settings.size_penalty * (size_change[..., 0] + size_change[..., 1]))
+        scores = offline + settings.online_weight * (_to_fine_cells(online).clip(0, 1) - offline)
+        last_size = (box[2:, None, None] * view.window.zoom).astype(np.float32)
+        size_change = np.abs(np.log(np.maximum(corners[2:] - corners[:2], 1) / last_size))
+        ranking = scores * np.exp(-settings.size_penalty * (size_change[0] + size_change[1]))
 
         def candidate(row: int, column: int) -> Estimate:
             near = score_maps.around(row, column, 1)
             if (score := float(scores[near].max())) < settings.candidate_floor:
                 return Estimate(box, score, lost=True)
-            weights = (ranking[near] * overlap[near]) ** 2 + 1e-12
-            low, high = (corners[near] * weights[..., None]).sum(axis=(0, 1)).reshape(2, 2) / weights.sum()
-            found = view.window.to_frame(boxes.from_centre((low + high) / 2, np.maximum(high - low, 1)))
+            weights = (ranking[near] * overlap[near]).ravel() ** 2 + 1e-12
+            mean = (corners[:, *near].reshape(4, -1) @ weights / weights.sum()).astype(np.float64) / view.window.zoom
             rate = settings.size_rate * min(1.0, score / 0.7) ** 2 * float(overlap[row, column])
-            size = box[2:] * (found[2:] / box[2:]).clip(0.5, 2) ** rate
-            evidence = Evidence(view, prediction.embedding)
-            return Estimate(boxes.from_centre(boxes.centre(found), size), score, evidence=evidence)
+            size = box[2:] * np.minimum(np.maximum((mean[2:] - mean[:2]) / box[2:], 0.5), 2) ** rate
+            centre = (mean[:2] + mean[2:]) / 2 + view.window.origin
+            return Estimate(boxes.from_centre(centre, size), score, evidence=Evidence(view, embedding))
 
         best = score_maps.peak(ranking * score_maps.motion_prior(len(scores), settings.motion_prior))
         others = score_maps.other_peaks(scores, *best, settings.lost_below)
@@ -102,11 +97,21 @@ class FCT(PursuingTracker):
             self._frames_since_update = 0
             view, embedding = estimate.evidence
             self._filter.learn(embedding, view.tensor(estimate.box))
-            self._recent = self._recent.mix(self._describe(view, estimate.box), self.settings.template_rate)
-            self._template = self._recent.mix(self._first, self.settings.first_template_share)
+            self._template.learn(view, estimate.box)
 
-    def _describe(self, view: View, box: Floats) -> Template:
-        return Template(*self.head.method("template")(*view.features, view.tensor(box)))
+    def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:
+        views = self.features.views(frame, [search.box for search in searches])
+        self._maps(frame, [(cast(FCT, search.tracker), view) for search, view in zip(searches, views, strict=True)])
+
+    def _maps(self, frame: Frame, jobs: Sequence[tuple["FCT", View]]) -> list[tuple[Map, Map, Tensor]]:
+        """What `FCTHead.search` finds for each tracker in its view. It is computed once per frame."""
+        keys = [(tracker._filter, id(view)) for tracker, view in jobs]
+        if keys[0] not in frame.cache:
+            calls = [(*view.features, tracker._filter.weights, *tracker._template.current) for tracker, view in jobs]
+            outputs = self.head.method("search", exact=False).each(calls)
+            for key, (cells, online, embedding) in zip(keys, outputs, strict=True):
+                frame.cache[key] = cells.cpu().numpy()[0], online.cpu().numpy()[0], embedding
+        return [frame.cache[key] for key in keys]
 
 
 def _to_fine_cells(coarse: Map) -> Map:

@@ -8,7 +8,7 @@ from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.core.tracker import Estimate
 from sotkit.features.backbone import Features
-from sotkit.features.crops import warp
+from sotkit.features.crops import crop_box
 from sotkit.features.runtime import Runner
 from sotkit.methods.goturn.network import CONTEXT, CROP_SIZE, GOTURNHead
 from sotkit.methods.search.settings import SearchSettings
@@ -51,5 +51,4 @@ class GOTURN(PursuingTracker):
 
     def _features(self, frame: Frame, box: Floats) -> Features:
         region = boxes.from_centre(boxes.centre(box), CONTEXT * box[2:])
-        matrix = np.column_stack([np.eye(2), -region[:2]]) * (CROP_SIZE / region[2:, None])
-        return self.features.of_crops(warp(frame, matrix, (CROP_SIZE, CROP_SIZE))[None])
+        return self.features.of_crops(crop_box(frame, region, CROP_SIZE)[None])

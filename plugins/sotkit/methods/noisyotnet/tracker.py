@@ -15,6 +15,7 @@ from sotkit.core.tracker import Estimate
 from sotkit.features.extractor import View
 from sotkit.features.runtime import Runner
 from sotkit.methods.base import Evidence
+from sotkit.methods.fct.template import RunningTemplate
 from sotkit.methods.first_frame import first_samples
 from sotkit.methods.noisyotnet.adaptation import FIRST_CROPS, Adaptation
 from sotkit.methods.noisyotnet.network import ACTION_NOISE, Maps, NoisyOTHead, identity_features
@@ -26,7 +27,7 @@ _SAMPLES_PER_SIDE = 16  # 256 in a region
 _REFINED_SAMPLES = 3
 _SETTLED = 0.03  # an action this small ends the frame's steps
 _TOLERANCE = 0.05  # by how much a step may lower the critic's score and still be accepted
-_TEMPLATE_RATE, _FIRST_TEMPLATE_SHARE = 0.1, 0.6
+_TEMPLATE_SHARES = 0.1, 0.6  # of the latest look among the recent ones, and of the first in all
 
 
 class NoisyOTSettings(SearchSettings, frozen=True):
@@ -68,7 +69,7 @@ class NoisyOTNet(PursuingTracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, layers, view = self.settings, self.head.network.fct, self.features.view(frame, box)
-        self._first = self._recent = self._template = layers.template(*view.features, view.tensor(box))
+        self._template = RunningTemplate(Runner(layers, self.head.backend), view, box, *_TEMPLATE_SHARES)
         crops, targets = first_samples(view.window, frame, box, FIRST_CROPS, rng)
         embeddings = layers.embed(*self.features.of_crops(crops))
         self._adaptation = Adaptation(embeddings, targets, settings.regularisation, rng)
@@ -81,7 +82,7 @@ class NoisyOTNet(PursuingTracker):
         view = self.features.view(frame, box)
         if view.is_blank:
             return Estimate(box, 0.0, lost=True)
-        maps, start = Maps(*self.head(*view.features, *self._template)), view.window.to_crop(box)
+        maps, start = Maps(*self.head(*view.features, *self._template.current)), view.window.to_crop(box)
         found = [self._refine(maps, start, self.settings.max_steps)]
         if self.settings.relocation and found[0].score < self.settings.search_below:
             found += [self._refine(maps, sample, 2) for sample in self._best_samples(maps, start[2:])]
@@ -99,9 +100,7 @@ class NoisyOTNet(PursuingTracker):
         self._adaptation.remember(identity, view.window.to_crop(estimate.box))
         if self.policy in (Policy.ONLINE, Policy.ONLINE_AND_TARGET):
             self._adaptation.update(target_too=self.policy is Policy.ONLINE_AND_TARGET)
-            seen = self.head.network.fct.template(*view.features, view.tensor(estimate.box))
-            self._recent = self._recent.mix(seen, _TEMPLATE_RATE)
-            self._template = self._recent.mix(self._first, _FIRST_TEMPLATE_SHARE)
+            self._template.learn(view, estimate.box)
 
     def status(self) -> str:
         return self.policy.name.lower().replace("_", " ")

@@ -5,7 +5,7 @@ import numpy as np
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.features.crops import warp
+from sotkit.features.crops import crop_box
 from sotkit.methods.search.colours import Histogram, colour_bins, histogram, likeness
 
 _SIZE_RATE = 0.1
@@ -35,5 +35,4 @@ class Identity:
 
 
 def _colours(frame: Frame, box: Floats) -> Histogram:
-    matrix = np.column_stack([np.eye(2), -box[:2]]) * (_PATCH / box[2:, None])
-    return histogram(colour_bins(warp(frame, matrix, (_PATCH, _PATCH))), _WEIGHTS)
+    return histogram(colour_bins(crop_box(frame, box, _PATCH)), _WEIGHTS)

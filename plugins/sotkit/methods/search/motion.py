@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
@@ -25,7 +24,9 @@ class Motion:
     def expect(self, frame: Frame, box: Floats) -> Floats:
         """Carry the last frame's box over to this one. Call it once per frame."""
         before, self._picture = self._picture, _picture(frame)
-        shift, peak = cv2.phaseCorrelate(before, self._picture)
+        if before not in frame.cache:  # all targets in a video share it
+            frame.cache[before] = cv2.phaseCorrelate(before.values, self._picture.values)
+        shift, peak = frame.cache[before]
         self.camera = np.multiply(shift, frame.size) / _SIDE if _CLEAR_PEAK < peak < 2 else _SLOWING * self.camera
         return boxes.confine(boxes.from_centre(boxes.centre(box) + self.camera + self._velocity, box[2:]), frame.size)
 
@@ -35,7 +36,16 @@ class Motion:
         self._velocity = trust * corrected + (1 - trust) * _SLOWING * self._velocity
 
 
-def _picture(frame: Frame) -> NDArray[np.float32]:
-    grey = cv2.cvtColor(frame.thumbnail(2 * _SIDE), cv2.COLOR_RGB2GRAY)
-    small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
-    return np.asarray((small - small.mean()) * _TAPER, np.float32)
+class _Picture:
+    """A frame, small, grey and tapered."""
+
+    def __init__(self, frame: Frame) -> None:
+        grey = cv2.cvtColor(frame.thumbnail(2 * _SIDE), cv2.COLOR_RGB2GRAY)
+        small = cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+        self.values = (small - np.float32(cv2.mean(small)[0])) * _TAPER
+
+
+def _picture(frame: Frame) -> _Picture:
+    if _Picture not in frame.cache:
+        frame.cache[_Picture] = _Picture(frame)
+    return frame.cache[_Picture]

@@ -37,10 +37,12 @@ class Pursuit:
         self._relocation: Relocation | None = None
 
     def expect(self, frame: Frame) -> Floats:
-        """The box about which to look first. Call it once per frame, before `conclude`."""
-        if self._motion:
-            self._expected = self._motion.expect(frame, self._expected)
-        self._look_alikes.advance(self._motion.camera if self._motion else 0)
+        """The box about which to look first. Call it before `conclude`."""
+        if self not in frame.cache:
+            frame.cache[self] = True
+            if self._motion:
+                self._expected = self._motion.expect(frame, self._expected)
+            self._look_alikes.advance(self._motion.camera if self._motion else 0)
         return self._expected.copy()
 
     def conclude(self, frame: Frame, nearby: Estimate, source: Tracker, may_search: bool = True) -> Estimate:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
+from sotkit.core.tracker import Estimate, Search
 from sotkit.methods.base import NetworkTracker
 from sotkit.methods.search.pursuit import Pursuit
 from sotkit.methods.search.settings import MotionSettings, SearchSettings
@@ -21,6 +21,9 @@ class PursuingTracker(NetworkTracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         self._pursuit = Pursuit(frame, box, self.settings.predict_motion)
+
+    def first_search(self, frame: Frame) -> Search:
+        return Search(self, self._pursuit.expect(frame))
 
     def follow(self, frame: Frame, box: Floats) -> Estimate:
         return self._conclude(frame, self.propose(frame, self._pursuit.expect(frame)))

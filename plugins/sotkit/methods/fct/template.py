@@ -1,0 +1,23 @@
+"""A template that mixes the target's first look with its recent ones."""
+
+import torch
+
+from sotkit.core.boxes import Floats
+from sotkit.features.extractor import View
+from sotkit.features.runtime import Runner
+from sotkit.methods.fct.network import FCTHead, Template
+
+
+class RunningTemplate:
+    current: Template
+
+    def __init__(self, layers: Runner[FCTHead], view: View, box: Floats, rate: float, first_share: float) -> None:
+        self._renew = layers.method("renew")
+        self._first = self._recent = Template.empty(layers.backend.device)
+        self._shares = torch.tensor([1.0, 0.0], device=layers.backend.device)
+        self.learn(view, box)
+        self._first, self._shares = self._recent, self._shares.new_tensor([rate, first_share])
+
+    def learn(self, view: View, box: Floats) -> None:
+        parts = self._renew(*view.features, view.tensor(box), self._shares, *self._recent, *self._first)
+        self._recent, self.current = Template(*parts[:3]), Template(*parts[3:])
