@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from sotkit_harness.cli import measuring, scoring, tracking, training, vot
+from sotkit_harness.cli import measuring, robustness, scoring, tracking, training, vot
 from sotkit_harness.cli.options import Parser
 
 
@@ -14,7 +14,7 @@ def _parser() -> Parser:
     parser = Parser(prog="sotkit", description="Trained single-object trackers for the standard harnesses.")
     parser.add_argument("--version", action="version", version=version("sotkit"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (tracking, scoring, measuring, training, vot):
+    for module in (tracking, scoring, measuring, robustness, training, vot):
         module.register(commands)
     return parser
 

@@ -1,0 +1,84 @@
+"""Commands that corrupt or stylize data sets, and the benchmark on corrupted frames."""
+
+import argparse
+from pathlib import Path
+
+from sotkit_harness.cli.options import TRACKER_HELP, Commands, Parser, add_command, positive
+from sotkit_harness.cli.scoring import add_parallel_options, given_parallelism, given_specs
+
+_QUICK_SEVERITIES = (1, 3, 5)
+
+
+def register(commands: Commands) -> None:
+    sub = add_command(commands, "robustness", _robustness, "score trackers under 15 corruptions at 5 severities")
+    sub.add_argument("root", type=Path, help="a data set, as for `sotkit eval`")
+    sub.add_argument("--tracker", nargs="+", action="extend", required=True, help=TRACKER_HELP)
+    sub.add_argument("--out", type=Path, required=True, help="folder for the boxes, the scores and the report")
+    sub.add_argument("--peers", type=Path, metavar="DIR", help="folder with the ONNX weights of NanoTrack v2")
+    sub.add_argument("--sequence", nargs="+", action="extend", default=[], metavar="NAME", help="default: all")
+    sub.add_argument("--frames", type=positive, metavar="N", help="only the first N of each sequence")
+    sub.add_argument("--quick", action="store_true", help="a small subset that takes minutes on two cores")
+    _add_corruption_options(sub)
+
+    sub = add_command(commands, "corrupt", _corrupt, "copy a data set with corrupted images", settings=False)
+    sub.add_argument("data", type=Path, help="a benchmark or training set")
+    sub.add_argument("--out", type=Path, required=True, help="the copy; for several conditions, a folder of copies")
+    sub.add_argument("--seed", type=int, default=0, help="default: 0")
+    _add_corruption_options(sub)
+
+    sub = add_command(commands, "stylize", _stylize, "copy a data set in the style of paintings", settings=False)
+    sub.add_argument("data", type=Path, help="a benchmark or training set")
+    sub.add_argument("--styles", type=Path, required=True, metavar="DIR", help="folder of paintings")
+    sub.add_argument("--out", type=Path, required=True, help="the copy")
+    sub.add_argument("--alpha", type=float, default=1.0, help="strength, from 0 to 1 (default)")
+    sub.add_argument("--seed", type=int, default=0, help="decides which clip gets which style (default: 0)")
+    sub.add_argument("--device", type=_device, default="auto", help="auto (default), cpu, cuda[:N] or mps")
+
+
+def _device(text: str) -> str:
+    from sotkit.core.tracker import Settings
+
+    try:
+        return Settings.model_validate({"device": text}).device
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not auto, cpu, cuda[:N] or mps") from None
+
+
+def _add_corruption_options(sub: Parser) -> None:
+    sub.add_argument(
+        "--corruption",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="NAME",
+        help="such as fog, or a group: noise, blur, weather, digital (default: all)",
+    )
+    sub.add_argument("--severity", nargs="+", action="extend", default=[], type=int, help="1 to 5 (default: all)")
+    add_parallel_options(sub)
+
+
+def _robustness(args: argparse.Namespace) -> None:
+    from sotkit.data.corruptions import select
+    from sotkit_harness.report import table
+    from sotkit_harness.robustness.benchmark import run_benchmark
+    from sotkit_harness.robustness.footage import choose_footage
+    from sotkit_harness.robustness.report import main_table, scope
+
+    corruptions = select(args.corruption, args.severity or (_QUICK_SEVERITIES if args.quick else ()))
+    sequences = choose_footage(args.root, args.sequence, args.frames, args.quick)
+    specs, parallelism = given_specs(args, args.tracker), given_parallelism(args)
+    scores = run_benchmark(args.root.resolve().name, sequences, corruptions, specs, args.peers, args.out, parallelism)
+    print(table(*main_table(scores)), scope(scores), sep="\n\n")
+
+
+def _corrupt(args: argparse.Namespace) -> None:
+    from sotkit.data.corruptions import select
+    from sotkit_harness.altering import corrupt
+
+    print(corrupt(args.data, args.out, select(args.corruption, args.severity, args.seed), given_parallelism(args)))
+
+
+def _stylize(args: argparse.Namespace) -> None:
+    from sotkit_harness.altering import stylize
+
+    print(stylize(args.data, args.styles, args.out, args.alpha, args.seed, args.device))

@@ -1,0 +1,1 @@
+"""`sotkit robustness`: how trackers hold up under the standard corruptions."""
