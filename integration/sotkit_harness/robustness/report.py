@@ -21,8 +21,8 @@ from sotkit_harness.robustness.runs import Condition
 
 Scores = Mapping[str, Any]
 
-_SAMPLE_SIZE = np.array([272, 204])
-_PLOT_SIZE = (3.8, 3.2)
+_SAMPLE_SIZE = np.array([256, 192])
+_PLOT_SIZE = (3.6, 3.1)
 _FIGURE = Markup(
     '<figure style="display:inline-block;margin:0 .6em .8em 0"><img alt="{0}" src="data:image/webp;base64,{1}">'
     "<figcaption>{0}</figcaption></figure>"
