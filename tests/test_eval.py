@@ -153,6 +153,8 @@ def test_videos_with_box_files(cli, cli_error, clip, tmp_path):
     write(tmp_path / "own/drive.txt", rows(clip[1][:15]))
     cli("eval", tmp_path / "own", "--tracker", "fct", "--out", tmp_path / "out")
     assert only_entry(tmp_path / "out")["auc"] > 0.6
+    shutil.copytree(tmp_path / "own", tmp_path / "fct")
+    assert "would overwrite" in cli_error("eval", tmp_path / "fct", "--tracker", "fct", "--out", tmp_path)
     write(tmp_path / "own/drive.txt", rows(clip[1][:14]))
     error = cli_error("eval", tmp_path / "own/drive.mp4", "--tracker", "fct", "--out", tmp_path / "out")
     assert "14 boxes for 15 frames" in error
@@ -162,6 +164,7 @@ def test_bad_requests_are_named(cli_error, command, root, tmp_path):
     assert "no subset 'val'" in cli_error(*command, "--subset", "val")
     assert "holds no results" in cli_error(*command, "--compare", root)
     assert "unknown tracker" in cli_error(*command, "--tracker", "nope", "--jobs", 2)
+    assert "Dask scheduler" in cli_error(*command, "--cluster", "nope://127.0.0.1:x")
     assert not (tmp_path / "out").exists()
     toy.lasot(root, "cat-1", walk(3))
     assert "rules differ" in cli_error(*command)

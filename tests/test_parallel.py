@@ -1,8 +1,13 @@
 import os
 import signal
 
+import torch
+
+import toy_benchmarks as toy
 from sotkit import InputError
+from sotkit_harness import parallel
 from sotkit_harness.parallel import Failure, Parallelism
+from sotkit_harness.tracker_specs import TrackerSpec
 
 
 def fragile(task):
@@ -28,3 +33,12 @@ def test_local_workers_outlive_errors_and_deaths(tmp_path):
 def test_little_work_stays_in_this_process():
     with Parallelism(jobs=None).workers(frames=100, tasks=4) as workers:
         assert [pid for _, pid in workers.run(fragile, [("fine", None)])] == [os.getpid()]
+
+
+def test_workers_take_the_gpus_in_turn_and_stay_one_tracker(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    specs = [TrackerSpec.of(str(toy.wobble(tmp_path)), {}) for _ in range(3)]
+    for number, (spec, device) in enumerate(zip(specs, ("cuda:0", "cuda:1", "cuda:0"), strict=True)):
+        monkeypatch.setattr(parallel, "worker_number", number)
+        assert spec.tracker().settings.device == device
+    assert len({spec.identity().digest for spec in specs}) == 1

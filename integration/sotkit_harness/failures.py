@@ -62,7 +62,8 @@ def worst_sequences(
         )
         yield element("h3", sequence.name)
         yield element("p", "; ".join(outcomes) + ".")
-        yield plot(partial(_draw, courses, failures), (6.6, 2.8), xlabel="frame", ylabel="IoU", ylim=(-0.03, 1.03))
+        size = (6.8, max(2.8, 0.6 + 0.2 * len(courses)))  # with room for the legend
+        yield plot(partial(_draw, courses, failures), size, xlabel="frame", ylabel="IoU", ylim=(-0.03, 1.03))
         for name, at in islice(((name, at) for name, at in failures.items() if at is not None), 1):
             with suppress(InputError):  # with compared results alone, nothing has read the frames yet
                 yield _picture(sequence, at, name, courses[name].boxes[at])
@@ -74,7 +75,7 @@ def _draw(courses: Mapping[str, Trace], failures: Mapping[str, int | None], axes
         lines += axes.plot(np.arange(len(trace.overlaps)) + 1, trace.overlaps, linewidth=1, **line_style(index))
         if (at := failures[name]) is not None:
             axes.plot(at + 1, trace.overlaps[at], "X", color=line_style(index)["color"], markersize=8, zorder=3)
-    axes.legend(lines, list(courses), loc="upper right").set_in_layout(False)
+    axes.legend(lines, [name[-24:] for name in courses], loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _picture(sequence: AnnotatedSequence, index: int, name: str, box: Floats) -> Markup:

@@ -16,7 +16,7 @@ _STYLE = Markup(
     "body{font:15px/1.45 system-ui,sans-serif;margin:2em auto;padding:0 1em;max-width:72em;color:#222;background:#fff}"
     "table{border-collapse:collapse;display:block;overflow-x:auto;font-variant-numeric:tabular-nums}"
     "td,th{padding:.25em .9em;border-bottom:1px solid #ddd;text-align:left}td{white-space:nowrap}"
-    "h2{margin-top:1.8em}svg,img{max-width:100%;height:auto;vertical-align:top}"
+    "h2{margin-top:1.8em}svg,img{max-width:100%;height:auto;vertical-align:top;margin-top:.8em}"
 )
 _PLOT_STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -36,7 +36,8 @@ def page(title: str, parts: Iterable[str]) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
         "<title>{0}</title><style>{1}</style>\n<h1>{0}</h1>\n{2}</html>\n"
     )
-    return str(template.format(title, _STYLE, Markup("\n").join(parts)))
+    text = template.format(title, _STYLE, Markup("\n").join(parts))
+    return text.encode(errors="replace").decode()  # a file's name need not be UTF-8
 
 
 def element(tag: str, *content: str) -> Markup:

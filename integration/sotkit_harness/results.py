@@ -42,6 +42,8 @@ class StoredRuns:
         return {"format": RECORD_FORMAT, "tracker": tracker, "input": self._input, "boxes": boxes}
 
     def save(self, folder: Path, tracker: str, run: Run) -> None:
+        if self.boxes_file(folder).resolve() == self._sequence.source.resolve():
+            raise InputError(f"the results would overwrite {self._sequence.source}; choose another --out")
         write_text(self.boxes_file(folder), format_boxes(run.boxes))
         series = {"seconds": run.seconds.tolist(), "scores": run.scores.tolist(), "lost": run.lost.tolist()}
         write_text(self.record_file(folder), json.dumps(self._origin(folder, tracker) | series))

@@ -198,6 +198,6 @@ def videos(place: Path) -> Iterator[Listed]:
         return AnnotatedSequence(video.stem, [], read_boxes(path), path, video=video)
 
     for video in list_visible(place) if place.is_dir() else [place]:
-        path = next(filter(Path.exists, (video.with_suffix(suffix) for suffix in (".txt", ".csv"))), None)
-        if path and video.suffix.lower() in VIDEO_SUFFIXES:
+        candidates = (video.with_suffix(suffix) for suffix in (".txt", ".csv"))
+        if video.suffix.lower() in VIDEO_SUFFIXES and (path := next(filter(Path.exists, candidates), None)):
             yield Listed(video.stem, "videos with boxes", partial(read, video, path))
