@@ -148,7 +148,7 @@ class _Cluster(Workers):
         except ImportError:
             raise InputError('--cluster needs Dask: run `pip install ".[dask]"` in the sotkit clone') from None
         try:
-            distributed.comm.get_address_host_port(address)  # a client with a malformed one hangs on closing
+            distributed.comm.addressing.get_address_host_port(address)  # a client hangs on a malformed one
             self._client = distributed.Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
