@@ -10,6 +10,8 @@ import pytest
 from hypothesis import settings
 
 import sotkit
+from sotkit.methods.sam2 import hub
+from sotkit.methods.sam2.tracker import SAM2Settings
 from sotkit_harness.cli import main
 from sotkit_harness.traffic import traffic_clip, write_sequence
 
@@ -66,8 +68,27 @@ def dev_root(tmp_path_factory):
     return root
 
 
+def shrink_sam2():
+    """Make a small input SAM's default, also where it is an expert. It takes the same code at a tenth of the cost."""
+    # So few pixels need a tighter region, and tell look-alikes apart less well.
+    for key, value in {"input_size": 128, "context": 2.5, "found_above": 0.8}.items():
+        SAM2Settings.model_fields[key].default = value
+    SAM2Settings.model_rebuild(force=True)
+
+
+@pytest.fixture(scope="session")
+def sam2_folder():
+    """The default model: the one thing that the tests may download."""
+    shrink_sam2()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+        return hub.find(SAM2Settings().model)
+
+
 @pytest.fixture(params=sotkit.list_trackers())
 def name(request):
+    if "sam2" in request.param:
+        request.getfixturevalue("sam2_folder")
     return request.param
 
 
