@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 import sotkit
+from sotkit.core.registry import Entry
 from sotkit.methods.sam2 import hub
 from sotkit.methods.sam2.tracker import SAM2Settings
 from sotkit_harness.cli import main
@@ -66,6 +67,12 @@ def dev_root(tmp_path_factory):
         unpack.write_frames(SHARED_DATA / "dev" / "otb" / f"{name}.mp4", root / name / "img", "%04d.jpg", first=1)
         shutil.copyfile(SHARED_DATA / "dev" / "otb" / f"{name}.txt", root / name / "groundtruth_rect.txt")
     return root
+
+
+def create_with(name, **wishes):
+    """A tracker with those of the settings that it has."""
+    fields = Entry(name).tracker_class.settings_class.model_fields
+    return sotkit.create(name, **{key: value for key, value in wishes.items() if key in fields})
 
 
 def shrink_sam2():

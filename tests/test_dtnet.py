@@ -65,7 +65,7 @@ def test_after_a_doubtful_frame_the_expert_that_can_relocate_runs(clip, monkeypa
     assert options == [1, 1, 0]
 
 
-@pytest.mark.parametrize(("option", "expert"), enumerate(["fct", "siamfc"]))
+@pytest.mark.parametrize(("option", "expert"), [(0, "fct"), (1, "siamfc")])
 def test_pinned_to_an_expert_it_is_that_expert(clip, option, expert):
     frames, truth = clip
     settings = sotkit.create("dtnet-fct-siamfc", predict_motion=expert == "fct").settings  # as the expert does alone

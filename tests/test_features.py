@@ -11,6 +11,7 @@ from sotkit import Frame
 from sotkit.core import boxes
 from sotkit.features.crops import PADDING, Window, crop
 from sotkit.features.pooling import roi_pool
+from sotkit.features.runtime import Backend
 from sotkit.methods import ridge, score_maps
 from sotkit.methods.siamfc.network import KERNEL_CELLS, cross_correlate
 
@@ -60,7 +61,8 @@ def test_cross_correlation_is_a_convolution():
 def test_the_online_filter_solves_the_problem_that_training_does_and_keeps_learning():
     first, later = F.normalize(torch.randn(2, 1, 16, 8, 8, generator=torch.Generator().manual_seed(0)), dim=2)
     box = torch.tensor([[28.0, 44, 40, 40]])
-    online, rows = ridge.OnlineFilter(first, box, rate=0.5, first_share=0.3, regularisation=0.15), ridge.patches(first)
+    online = ridge.OnlineFilter(Backend(first.device), first, box, rate=0.5, first_share=0.3, regularisation=0.15)
+    rows = ridge.patches(first)
     trained = rows @ ridge.fit(rows, ridge.labels(box, 8))
     torch.testing.assert_close(ridge.respond(first, online.weights), trained.view(1, 8, 8), atol=1e-4, rtol=0)
     before = ridge.respond(later, online.weights)[0, 4, 3]
@@ -81,3 +83,21 @@ def test_a_thumbnail_is_the_same_from_every_form_of_a_frame(width, height):
     )
     for other in others:
         np.testing.assert_array_equal(other, plain)
+
+
+@given(st.integers(0, 90), st.integers(0, 90), st.integers(1, 9), st.integers(9, 200), st.integers(9, 200))
+def test_a_region_takes_the_middle_of_each_square_from_every_form_of_a_frame(left, top, step, width, height):
+    pixels = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
+    expected = pixels[top + step // 2 :: step, left + step // 2 :: step][: height // step, : width // step]
+    for form in (pixels, np.asfortranarray(pixels), Image.fromarray(pixels), pixels[..., ::-1].copy()[..., ::-1]):
+        np.testing.assert_array_equal(Frame(Frame(form)).region(left, top, left + width, top + height, step), expected)
+
+
+@given(st.integers(0, 900), st.integers(0, 500), st.integers(150, 900))
+def test_a_crop_of_a_huge_target_is_as_well_placed(x, y, side):
+    image = np.zeros((1500, 2000, 3), np.uint8)
+    image[y : y + side, x : x + side] = 255
+    window = Window.around(np.array([x + 3.3, y - 1.7, side, side]), 3, 96)
+    moments = cv2.moments(crop(Frame(image), [window], padding=(0, 0, 0))[0, ..., 0])
+    found = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5
+    np.testing.assert_allclose(found, boxes.centre(window.to_crop(np.array([x, y, side, side], float))), atol=0.3)

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import sotkit
+from conftest import create_with
 from sotkit.core.boxes import centre, from_centre, overlap
 
 
@@ -30,8 +31,10 @@ def test_a_runaway_size_is_bounded_by_the_frame(clip):
 @pytest.mark.parametrize(
     ("method", "outputs"),
     [
-        ("fct", [1]),
-        ("fct", [0, 1, 2, 3]),
+        ("fct", [0]),
+        ("fct", [0, 1, 2]),
+        ("goturn", [0]),
+        ("goturn", [0, 1]),
         ("siamfc", [0]),
         ("cfnet", [0]),
         ("siamrpnpp", [2]),
@@ -46,15 +49,14 @@ def test_a_wild_network_output_leaves_a_finite_box_and_the_next_frame_works(clip
     frames, truth = clip
     tracker = sotkit.create(method)
     tracker.init(frames[0], truth[0])
-    runner = type(tracker.head)
+    engines = (tracker.head.method("search") if method == "fct" else tracker.head).engines
+    ((signature, engine),) = engines.items()
 
-    class Wild(runner):
-        def __call__(self, *inputs):
-            results = super().__call__(*inputs)
-            return [torch.full_like(x, value) if index in outputs else x for index, x in enumerate(results)]
+    def wild(inputs):
+        return [torch.full_like(x, value) if index in outputs else x for index, x in enumerate(engine(inputs))]
 
     with monkeypatch.context() as patch:
-        patch.setattr(tracker, "head", Wild(tracker.head.network, tracker.head.backend))
+        patch.setitem(engines, signature, wild)
         assert np.isfinite(tracker.update(frames[1])).all()
     assert overlap([tracker.update(frames[1]) for _ in range(5)][-1], truth[1]) > 0.5
 
@@ -91,6 +93,6 @@ def test_lost_is_raised_when_the_target_leaves_the_frame(tracker, clip):
 def test_stored_boxes_are_reproduced_and_swapped_colours_are_not(name, clip):
     stored = np.loadtxt(Path(__file__).parent / "reference_boxes" / f"{name}.txt", delimiter=",")
     stored = stored[:3] if "atom" in name else stored  # its box ascent amplifies rounding from frame to frame
-    tracker, frames = sotkit.create(name, device="cpu", precision="f32"), clip[0][: len(stored)]
+    tracker, frames = create_with(name, device="cpu", precision="f32"), clip[0][: len(stored)]
     assert np.abs(tracker.track(frames, stored[0])[0] - stored).max() < 0.1
     assert np.abs(tracker.track([frame[..., ::-1] for frame in frames], stored[0])[0] - stored).max() > 0.1

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import sotkit
+from conftest import create_with
 from sotkit.core.boxes import overlap
 from sotkit.features import graphs
 from sotkit.features.devices import choose_device
@@ -33,9 +34,7 @@ def test_compiled_networks_equal_the_pytorch_reference(clip):
 
 def test_default_precision_tracks_like_the_reference(name, clip):
     frames, boxes = clip
-    fast, exact = (
-        sotkit.create(name, device="cpu", compiled=flag).track(frames, boxes[0])[0] for flag in (True, False)
-    )
+    fast, exact = (create_with(name, device="cpu", compiled=flag).track(frames, boxes[0])[0] for flag in (True, False))
     assert overlap(fast, exact).mean() > _agreement(name)
 
 
@@ -88,6 +87,23 @@ def test_graphs_are_cached_by_weights_and_survive_damage(tmp_path, monkeypatch):
     monkeypatch.setenv("SOTKIT_CACHE", str(tmp_path))
     network.bias += 1
     assert graphs.onnx_graph(network, inputs) != graph
+
+
+def test_processes_can_fill_one_cache_at_once(tmp_path, monkeypatch):
+    program = """
+import torch
+from sotkit.features.runtime import Backend, Runner
+
+torch.manual_seed(0)
+network = torch.nn.Linear(3, 1).requires_grad_(False)
+for rows in range(1, 9):
+    ones = torch.ones(rows, 3)
+    torch.testing.assert_close(Runner(network, Backend(torch.device("cpu")).exact)(ones)[0], network(ones))
+"""
+    monkeypatch.setenv("SOTKIT_CACHE", str(tmp_path))
+    processes = [subprocess.Popen([sys.executable, "-c", program]) for _ in range(3)]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert len(list(tmp_path.iterdir())) == 8
 
 
 def test_tracking_opens_no_socket_loads_no_telemetry_and_leaves_home_alone(tmp_path, monkeypatch):

@@ -7,3 +7,5 @@ settings:
   parameter_noise: false
   ucb: false
   relocation: false
+  crop_size: 160
+  context: 3.5

@@ -5,3 +5,5 @@ summary: The default tracker. A learned switch runs either fct or siamrpnpp on e
 settings:
   weights: dtnet.safetensors
   experts: [fct, siamrpnpp]
+  crop_size: 160
+  context: 3.7

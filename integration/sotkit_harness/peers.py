@@ -1,6 +1,7 @@
 """OpenCV's learned trackers, as yardsticks. Their weights come from the user."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,16 @@ class Peer:
         if found:
             self._box = np.array(box, dtype=np.float64)
         return self._box
+
+
+@contextmanager
+def opencv_threads(threads: int) -> Iterator[None]:
+    original = cv2.getNumThreads()
+    cv2.setNumThreads(threads)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(original)
 
 
 def find_peers(folder: Path) -> dict[str, Peer]:

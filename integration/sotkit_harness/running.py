@@ -69,17 +69,25 @@ def progress_bar(sequences: Sequence[AnnotatedSequence]) -> "tqdm[Any]":
 def run_sequence(
     trackers: Mapping[str, Follower], sequence: AnnotatedSequence, progress: "tqdm[Any] | None" = None
 ) -> dict[str, Run]:
-    """Frames are decoded once. Trackers take turns on stretches of them, so that each runs with warm caches."""
-    runs = {name: Run.of_boxes(sequence.boxes, np.tile(sequence.boxes[0], (sequence.length, 1))) for name in trackers}
+    """Frames are decoded once for all trackers."""
     try:
-        for chunk in _chunks(pictures(sequence)):
-            for name, tracker in trackers.items():
-                for index, pixels in chunk:
-                    _step(tracker, runs[name], index, pixels)
-            if progress is not None:
-                progress.update(len(chunk))
+        runs = run_frames(list(trackers.values()), pictures(sequence), sequence.boxes, progress)
     except InputError as error:
         raise InputError(f"sequence {sequence.name}: {error}") from error
+    return dict(zip(trackers, runs, strict=True))
+
+
+def run_frames(
+    trackers: Sequence[Follower], frames: Iterator[Pixels], truth: Floats, progress: "tqdm[Any] | None" = None
+) -> list[Run]:
+    """Trackers take turns on stretches of the frames, so that each runs with warm caches."""
+    runs = [Run.of_boxes(truth, np.tile(truth[0], (len(truth), 1))) for _ in trackers]
+    for chunk in _chunks(frames):
+        for tracker, run in zip(trackers, runs, strict=True):
+            for index, pixels in chunk:
+                _step(tracker, run, index, pixels)
+        if progress is not None:
+            progress.update(len(chunk))
     return runs
 
 

@@ -13,6 +13,7 @@ from sotkit import Frame, InputError
 from sotkit.core.boxes import Floats
 from sotkit.core.files import replacing
 from sotkit.core.frames import Pixels
+from sotkit.core.masks import Mask
 from sotkit.data.annotations import list_images
 
 DEFAULT_FPS = 30.0
@@ -69,6 +70,7 @@ class Mark:
     box: Floats
     lost: bool = False
     detail: str = ""  # a second line
+    mask: Mask | None = None
 
 
 def annotate(frame: Frame, marks: Sequence[Mark]) -> Pixels:
@@ -76,6 +78,8 @@ def annotate(frame: Frame, marks: Sequence[Mark]) -> Pixels:
     line = 0
     for index, mark in enumerate(marks):
         colour = _LOST_COLOUR if mark.lost else _COLOURS[index % len(_COLOURS)]
+        if mark.mask is not None:
+            picture[mark.mask] = picture[mark.mask] // 2 + np.array(colour, np.uint8) // 2
         cv2.rectangle(picture, np.rint(mark.box).astype(int).tolist(), colour, 2 * weight)
         for text in filter(None, (mark.label + " lost" * mark.lost, mark.detail)):
             line += 1

@@ -8,8 +8,9 @@ import sotkit
 from sotkit.data.annotations import format_boxes
 from sotkit_harness.traffic import traffic_clip
 
-runpy.run_path(str(Path(__file__).parents[1] / "conftest.py"))["shrink_sam2"]()
+conftest = runpy.run_path(str(Path(__file__).parents[1] / "conftest.py"))
+conftest["shrink_sam2"]()
 frames, truth = zip(*traffic_clip(15, (480, 270)), strict=True)
 for name in sys.argv[1:] or sotkit.list_trackers():
-    boxes = sotkit.create(name, device="cpu", precision="f32").track(frames, truth[0].round(3))[0]
+    boxes = conftest["create_with"](name, device="cpu", precision="f32").track(frames, truth[0].round(3))[0]
     Path(__file__).with_name(f"{name}.txt").write_text(format_boxes(boxes))

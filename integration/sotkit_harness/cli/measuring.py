@@ -10,31 +10,44 @@ from sotkit_harness.cli.options import (
     add_command,
     create_trackers,
 )
+from sotkit_harness.cli.scoring import given_specs
 
 
 def register(commands: Commands) -> None:
     sub = add_command(commands, "bench", _bench, "measure AUC and speed beside OpenCV's trackers")
-    sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
+    sub.add_argument("root", type=Path, nargs="*", help="data sets, as for `sotkit eval`")
+    sub.add_argument(
+        "--interfaces",
+        action="store_true",
+        help="instead time each interface, frame size and number of targets, on the first sequence or a generated one",
+    )
     sub.add_argument("--tracker", nargs="+", default=MAIN_TRACKERS, help=TRACKER_HELP)
     sub.add_argument("--peers", type=Path, help="folder with the ONNX weights of NanoTrack or VitTrack")
 
     sub = add_command(
         commands, "ablate", _ablate, "compare a DTNet's switch with fixed rules, or NoisyOTNet without its parts"
     )
-    sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
+    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
     sub.add_argument("--tracker", default="dtnet", help=TRACKER_HELP)
 
     sub = add_command(
         commands, "cutaway", _cutaway, "measure how well trackers notice a loss and find the target again"
     )
-    sub.add_argument("root", type=Path, nargs="+", help="folders of OTB-style sequences")
+    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
     sub.add_argument("--tracker", nargs="+", default=["dtnet", "noisyotnet"], help=TRACKER_HELP)
 
 
 def _bench(args: argparse.Namespace) -> None:
-    from sotkit_harness.bench import bench
+    from sotkit import InputError
+    from sotkit_harness.bench.accuracy import bench
+    from sotkit_harness.bench.sweep import sweep
 
-    print(bench(args.root, create_trackers(args, args.tracker), args.peers))
+    if args.interfaces:
+        print(sweep(args.root[0] if args.root else None, given_specs(args, args.tracker), args.peers))
+    elif args.root:
+        print(bench(args.root, create_trackers(args, args.tracker), args.peers))
+    else:
+        raise InputError("give a data set, or --interfaces")
 
 
 def _ablate(args: argparse.Namespace) -> None:

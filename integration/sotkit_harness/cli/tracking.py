@@ -8,7 +8,7 @@ from sotkit_harness.cli.options import (
     TRACKER_HELP,
     Commands,
     add_command,
-    create_trackers,
+    given_settings,
 )
 from sotkit_harness.cli.scoring import given_specs
 
@@ -20,12 +20,23 @@ def register(commands: Commands) -> None:
 
     add_command(commands, "list", _list, "show the trackers, their settings and their training data", settings=False)
 
-    sub = add_command(commands, "track", _track, "follow a target through a video, a frame folder or a camera")
+    sub = add_command(commands, "track", _track, "follow targets through a video, a frame folder or a camera")
     sub.add_argument("source", help="a video file, a folder of frames, or a camera's number")
-    sub.add_argument("--box", type=_box, required=True, metavar="X,Y,W,H", help="the target in the first frame")
+    sub.add_argument(
+        "--box",
+        type=_box,
+        action="append",
+        required=True,
+        metavar="X,Y,W,H",
+        help="a target in the first frame; repeat it for more",
+    )
     sub.add_argument("--tracker", default="dtnet", help=TRACKER_HELP)
     sub.add_argument("--out", type=Path, help=".txt for x,y,w,h rows; .csv adds frame, score, lost (default: stdout)")
     sub.add_argument("--video", type=Path, help="write an annotated video, such as out.mp4")
+
+    sub = add_command(commands, "export", _export, "write a tracker's networks as ONNX graphs")
+    sub.add_argument("name", help=TRACKER_HELP)
+    sub.add_argument("--out", type=Path, required=True, help="a new folder for the graphs and their description")
 
 
 def _box(text: str) -> list[float]:
@@ -52,6 +63,13 @@ def _list(args: argparse.Namespace) -> None:
 
 
 def _track(args: argparse.Namespace) -> None:
+    from sotkit import TrackerGroup
     from sotkit_harness.track import track
 
-    track(args.source, args.box, create_trackers(args, [args.tracker])[0], args.out, args.video)
+    track(args.source, args.box, TrackerGroup(args.tracker, **given_settings(args)), args.out, args.video)
+
+
+def _export(args: argparse.Namespace) -> None:
+    from sotkit_harness.export import export
+
+    print(export(args.name, given_settings(args), args.out))

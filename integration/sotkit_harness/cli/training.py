@@ -28,19 +28,18 @@ def register(commands: Commands) -> None:
 
 
 def _train(args: argparse.Namespace) -> None:
-    from sotkit.training.command import train
+    from filelock import FileLock
 
-    out = args.out or Path("runs") / Path(args.name).stem
-    train(
-        args.name,
-        args.data,
-        out,
-        given_settings(args),
-        args.steps,
-        args.batch,
-        args.scratch,
-        args.compile,
-        args.workers,
-        args.styles,
-    )
-    print(f"Trained. Use it with: --tracker {out}")
+    from sotkit.training.command import STYLE_DECODER, plan, train
+    from sotkit_harness.altering import stylize
+
+    out, changes, copies = args.out or Path("runs") / Path(args.name).stem, given_settings(args), []
+    if args.styles and args.name != STYLE_DECODER:
+        settings = plan(args.name, changes, out)[2]
+        for number, data in enumerate(args.data):
+            copies.append(out / "stylized" / str(number) / data.resolve().name)
+            with FileLock(out / "stylized.lock"):  # under torchrun, the first process paints and the others wait
+                stylize(data, args.styles, copies[-1], 1.0, settings.seed, settings.device)
+    options = args.steps, args.batch, args.scratch, args.compile, args.workers, args.styles, copies
+    train(args.name, args.data, out, changes, *options)
+    print(f"Trained. See {out}" if args.name == STYLE_DECODER else f"Trained. Use it with: --tracker {out}")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
 from sotkit import InputError
@@ -16,7 +15,7 @@ from sotkit_harness.parallel import Failure, Workers
 from sotkit_harness.results import StoredRuns
 from sotkit_harness.robustness.entrants import Entrant
 from sotkit_harness.robustness.footage import Footage
-from sotkit_harness.running import Run, _chunks, _step
+from sotkit_harness.running import Run, run_frames
 
 Condition = Corruption | None  # None is the clean frames
 
@@ -101,10 +100,6 @@ def _run(task: _Task) -> dict[Condition, list[Run]]:
     with limited_threads(1):
         kept = list(footage.pictures()) if len(truth) * next(footage.pictures()).nbytes <= _KEPT_BYTES else None
         for condition, entrants in task.wanted.items():
-            followers = [entrant.follower() for entrant in entrants]
-            results[condition] = runs = [Run.of_boxes(truth, np.tile(truth[0], (len(truth), 1))) for _ in entrants]
-            for chunk in _chunks(footage.corrupted(kept or footage.pictures(), condition)):
-                for follower, run in zip(followers, runs, strict=True):
-                    for index, pixels in chunk:
-                        _step(follower, run, index, pixels)
+            frames = footage.corrupted(kept or footage.pictures(), condition)
+            results[condition] = run_frames([entrant.follower() for entrant in entrants], frames, truth)
     return results

@@ -31,3 +31,23 @@ def empty(frame_size: Size) -> Mask:
 
 def enclosing_box(mask: Mask) -> Floats:
     return np.array(cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8)), np.float64)
+
+
+class Shape:
+    """A mask as it lies within its box, to be put into another box."""
+
+    def __init__(self, mask: Mask, box: Floats) -> None:
+        self._part = enclosing_box(mask)
+        x, y, w, h = self._part.astype(int)
+        self._pixels, self._box = np.pad(mask[y : y + h, x : x + w], 1).astype(np.uint8) * 255, box
+
+    def placed(self, box: Floats, frame_size: Size) -> Mask:
+        zoom = box[2:] / self._box[2:]
+        start = box[:2] + zoom * (self._part[:2] - 1 - self._box[:2])
+        low = np.clip(start, 0, frame_size).astype(int)
+        high = np.clip(start + zoom * self._pixels.shape[::-1] + 1, 0, frame_size).astype(int)
+        mask = empty(frame_size)
+        if (high > low).all():
+            matrix = np.column_stack([np.diag(zoom), start - low + zoom / 2 - 0.5])
+            mask[low[1] : high[1], low[0] : high[0]] = cv2.warpAffine(self._pixels, matrix, (high - low).tolist()) > 127
+        return mask

@@ -118,7 +118,8 @@ class Tracker(ABC):
                 results.append(self.update(frame))
             else:
                 self.init(frame, box)
-                results.append(boxes.parse_box(box, frame.size))
+                is_mask = masks.parse_mask(box, frame.size) is not None
+                results.append(self._box.copy() if is_mask else boxes.parse_box(box, frame.size))
             seconds.append(time.perf_counter() - started)
             if visualize:
                 _show(frame, results[-1])
@@ -148,7 +149,7 @@ class Tracker(ABC):
         """Learn from an estimate that became the answer. It is not called while the target is lost."""
 
     def observe(self, frame: Frame, box: Floats) -> None:  # noqa: B027
-        """As an idle expert: the target was seen at `box`."""
+        """As an idle expert: a costlier one has seen the target at `box`."""
 
     def first_search(self, frame: Frame) -> Search:
         """What the update on this frame will begin with."""

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from sotkit.features.graphs import onnx_graph
 from sotkit.features.openvino_import import openvino
 
 
 class CpuEngine:
-    def __init__(self, network: nn.Module, examples: Sequence[Tensor], threads: int, low_precision: bool) -> None:
+    def __init__(self, graph: bytes, threads: int, low_precision: bool) -> None:
         core = _core()
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         options = {
@@ -22,7 +21,7 @@ class CpuEngine:
             "INFERENCE_PRECISION_HINT": "bf16" if low_precision and has_bfloat16 else "f32",
             "ENABLE_CPU_PINNING": False,  # pinned, several processes would all share the first core
         }
-        self._model = core.compile_model(core.read_model(onnx_graph(network, examples)), "CPU", options)
+        self._model = core.compile_model(core.read_model(graph), "CPU", options)
         self._per_thread = threading.local()
 
     def __call__(self, inputs: Sequence[Tensor]) -> list[Tensor]:

@@ -62,6 +62,10 @@ class Window:
         side = max(context * boxes.mean_side(box), 1.4 * float(box[2:].max()), 24.0)
         return cls(boxes.centre(box) - side / 2, size / side, size)
 
+    @property
+    def region(self) -> Floats:
+        return np.array([*self.origin, self.size / self.zoom, self.size / self.zoom])
+
     def to_crop(self, box: Floats) -> Floats:
         return np.concatenate([box[:2] - self.origin, box[2:]]) * self.zoom
 

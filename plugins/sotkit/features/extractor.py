@@ -54,15 +54,17 @@ class FeatureExtractor:
             crops = [crop(frame, [window]) for window in missing.values()]
             features = self.backbone.each([[torch.from_numpy(pixels)] for pixels in crops])
             for (key, window), pixels, maps in zip(missing.items(), crops, features, strict=True):
-                frame.cache[key] = View(window, Features(*maps), is_blank(pixels[0], window, frame.size))
+                frame.cache[key] = View(window, Features(*maps), is_blank(pixels[0], window.region, frame.size))
         return [frame.cache[key] for key in keys]
 
 
-def is_blank(picture: Pixels, window: Window, frame_size: Size) -> bool:
+def is_blank(picture: Pixels, region: Floats, frame_size: Size) -> bool:
+    """Whether a square picture of a `region` shows one colour where it shows the frame."""
+    x, y, w, h = region.tolist()
     # The frame's outermost pixels blend with the padding.
-    (x, y), zoom = window.origin.tolist(), window.zoom
-    left, top = (max(int((1 - start) * zoom + 1), 0) for start in (x, y))
-    right, bottom = (max(int((end - 1 - start) * zoom - 1), 0) for start, end in zip((x, y), frame_size, strict=True))
+    axes = (x, len(picture) / w, frame_size[0]), (y, len(picture) / h, frame_size[1])
+    left, top = (max(int((1 - start) * zoom + 1), 0) for start, zoom, _ in axes)
+    right, bottom = (max(int((end - 1 - start) * zoom - 1), 0) for start, zoom, end in axes)
     inside = picture[top:bottom, left:right]
     # One row nearly always settles it.
     return inside.size == 0 or all(cv2.meanStdDev(part)[1].max() < 0.5 for part in (inside[:1], inside))

@@ -20,10 +20,12 @@ CACHE_VARIABLE = "SOTKIT_CACHE"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-def onnx_graph(network: nn.Module, inputs: Sequence[Tensor]) -> bytes:
+def onnx_graph(
+    network: nn.Module, inputs: Sequence[Tensor], input_names: Sequence[str] = (), output_names: Sequence[str] = ()
+) -> bytes:
     """The network's graph for inputs of these shapes. A damaged or unwritable cache only costs time."""
     folder = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_path("sotkit"))
-    path = folder / f"{_digest(network, inputs)}.graph"
+    path = folder / f"{_digest(network, inputs, [*input_names, *output_names])}.graph"
     with suppress(OSError):
         stored = path.read_bytes()
         if hashlib.sha256(graph := stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
@@ -31,16 +33,24 @@ def onnx_graph(network: nn.Module, inputs: Sequence[Tensor]) -> bytes:
     buffer = io.BytesIO()
     # The tracing exporter warns of its deprecation, but takes a fraction of a second where its successor takes many.
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network, tuple(inputs), buffer, dynamo=False, opset_version=17)  # type: ignore[arg-type]
+        torch.onnx.export(
+            network,
+            tuple(inputs),
+            buffer,  # type: ignore[arg-type]
+            input_names=input_names,
+            output_names=output_names,
+            dynamo=False,
+            opset_version=17,
+        )
     graph = buffer.getvalue()
     with suppress(OSError), replacing(path) as scratch:
         scratch.write_bytes(hashlib.sha256(graph).digest() + graph)
     return graph
 
 
-def _digest(network: nn.Module, inputs: Sequence[Tensor]) -> str:
+def _digest(network: nn.Module, inputs: Sequence[Tensor], names: list[str]) -> str:
     """Covers the weights, the input shapes and the code that defines the network."""
-    digest = hashlib.sha256(repr([torch.__version__, network, [(x.shape, x.dtype) for x in inputs]]).encode())
+    digest = hashlib.sha256(repr([torch.__version__, network, names, [(x.shape, x.dtype) for x in inputs]]).encode())
     kinds = {type(module) for module in network.modules() if not type(module).__module__.startswith("torch.")}
     for source in sorted({inspect.getfile(kind) for kind in kinds}):
         digest.update(Path(source).read_bytes())

@@ -1,15 +1,18 @@
 """Runs a frozen network: compiled by OpenVINO on the CPU, as a CUDA graph on a GPU, or eagerly."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from sotkit.features.cpu_engine import CpuEngine
 from sotkit.features.cuda_engine import CudaEngine
+from sotkit.features.graphs import onnx_graph
 
 Precision = Literal["auto", "f32"]
 Network = TypeVar("Network", bound=nn.Module)
@@ -59,6 +62,10 @@ class Runner(Generic[Network]):
             self._methods[name] = Runner(_method(self.network, name), self.backend.exact if exact else self.backend)
         return self._methods[name]
 
+    def once(self, name: str, *inputs: Tensor) -> Sequence[Tensor]:
+        """Call a method eagerly: for what runs once per target, compiling would not pay."""
+        return Runner(_method(self.network, name), replace(self.backend, compiled=False))(*inputs)
+
 
 class _Method(nn.Module):
     def __init__(self, network: nn.Module, name: str) -> None:
@@ -75,15 +82,46 @@ class _Method(nn.Module):
 _method = lru_cache(maxsize=32)(_Method)  # one object each, so that it is compiled once
 
 
+class Call(NamedTuple):
+    network: nn.Module
+    inputs: Sequence[Tensor]
+    outputs: Tensor | Sequence[Tensor]
+
+    @property
+    def results(self) -> Sequence[Tensor]:
+        return (self.outputs,) if isinstance(self.outputs, Tensor) else self.outputs
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        network = self.network
+        return getattr(network.network, network.name) if isinstance(network, _Method) else network.forward
+
+
+_calls: ContextVar[list[Call] | None] = ContextVar("calls", default=None)
+
+
+@contextmanager
+def recorded_calls() -> Iterator[list[Call]]:
+    """Collects what the runners that are not compiled do meanwhile."""
+    calls: list[Call] = []
+    token = _calls.set(calls)
+    try:
+        yield calls
+    finally:
+        _calls.reset(token)
+
+
 @lru_cache(maxsize=64)
 def _engine(network: nn.Module, backend: Backend, signature: Signature) -> Engine:
     def eager(inputs: Sequence[Tensor]) -> Sequence[Tensor]:
-        outputs = network(*(x.to(backend.device) for x in inputs))
-        return outputs if isinstance(outputs, tuple) else (outputs,)
+        call = Call(network, inputs, network(*(x.to(backend.device) for x in inputs)))
+        if (calls := _calls.get()) is not None:
+            calls.append(call)
+        return call.results
 
     if not backend.compiled or backend.device.type == "mps":
         return eager
     examples, low_precision = [torch.ones(shape, dtype=dtype) for shape, dtype in signature], backend.precision != "f32"
     if backend.device.type == "cuda":
         return CudaEngine(network, examples, backend.device, low_precision)
-    return CpuEngine(network, examples, backend.threads, low_precision)
+    return CpuEngine(onnx_graph(network, examples), backend.threads, low_precision)

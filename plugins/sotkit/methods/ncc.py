@@ -20,7 +20,7 @@ class NCCSettings(Settings, frozen=True):
 
 
 class NCC(Tracker):
-    """Alone, it matches the first frame. As an expert, it matches the last frame that another expert answered."""
+    """Alone, it matches the first frame. As an expert, it matches the last frame that a costlier one answered."""
 
     settings_class = NCCSettings
     settings: NCCSettings

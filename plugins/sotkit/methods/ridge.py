@@ -1,10 +1,11 @@
 """A 3x3 convolution fitted by ridge regression: the classification layer that is learned per sequence."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sotkit.features.backbone import COARSE_STRIDE
+from sotkit.features.runtime import Backend, Runner
 from sotkit.training.losses import centre_labels, ranking_loss
 
 _ONE_SAMPLE_REGULARISATION = 0.15
@@ -58,29 +59,41 @@ def solve(equations: Tensor, regularisation: float) -> Tensor:
     return torch.linalg.solve_triangular(lower.T, halfway, upper=True)  # `cholesky_solve` would wait for a GPU
 
 
+class _Samples(nn.Module):
+    def forward(self, embeddings: Tensor, boxes: Tensor) -> Tensor:
+        """The online filter's least-squares problem [X | y] for targets at `boxes`: a row per cell."""
+        rows, wanted = weighted_problem(patches(embeddings), labels(boxes, embeddings.shape[2]))
+        return torch.cat([rows, wanted[..., None]], dim=2).flatten(0, 1)
+
+
+_SAMPLES = _Samples()
+
+
 class OnlineFilter:
-    """Keeps the normal equations of the first frame and a running mean of later ones: its cost never grows."""
+    """Keeps the normal equations [X'X | X'y] of the first frame and a running mean of later ones: a fixed cost."""
 
     weights: Tensor  # for `respond`
 
     def __init__(
-        self, embeddings: Tensor, boxes: Tensor, rate: float, first_share: float, regularisation: float
+        self,
+        backend: Backend,
+        embeddings: Tensor,
+        boxes: Tensor,
+        rate: float,
+        first_share: float,
+        regularisation: float,
     ) -> None:
         self._rate, self._first_share, self._regularisation = rate, first_share, regularisation
-        self._first = self._equations(embeddings, boxes)
+        self._samples = Runner(_SAMPLES, backend.exact)
+        rows = torch.cat([self._samples(*one)[0] for one in zip(embeddings.split(1), boxes.split(1), strict=True)])
+        self._first = rows[:, :-1].T @ rows / len(embeddings)
         self._recent = self._first.clone()
         self._solve()
 
     def learn(self, embedding: Tensor, box: Tensor) -> None:
-        self._recent.lerp_(self._equations(embedding, box), self._rate)
+        (rows,) = self._samples(embedding, box)
+        self._recent.addmm_(rows[:, :-1].T, rows, beta=1 - self._rate, alpha=self._rate)
         self._solve()
-
-    @staticmethod
-    def _equations(embeddings: Tensor, boxes: Tensor) -> Tensor:
-        """[X'X | X'y], averaged over the samples."""
-        rows, wanted = weighted_problem(patches(embeddings), labels(boxes, embeddings.shape[2]))
-        rows = rows.flatten(0, 1)
-        return rows.T @ torch.cat([rows, wanted.view(-1, 1)], dim=1).div_(len(embeddings))
 
     def _solve(self) -> None:
         self.weights = solve(self._recent.lerp(self._first, self._first_share), self._regularisation)[None]

@@ -17,13 +17,12 @@ from sotkit.methods.adain.stylizer import DecoderSettings
 from sotkit.training.batches import Batches
 from sotkit.training.recipe import Job, Recipe
 
-_SIDE = 176
 _STYLE_WEIGHT, _PIXEL_WEIGHT = 12.0, 0.2
 _OWN_STYLE_EVERY = 4  # such a picture must come out unchanged, which keeps shapes in place and gives alpha its zero
 
 
 class AdaINRecipe(Recipe):
-    default_steps = 10000
+    default_steps = 7000
     default_batch = 16
     pretraining = (f"ImageNet-1k (through {HUB_MODEL})",)
 
@@ -36,7 +35,7 @@ class AdaINRecipe(Recipe):
             self.sources = [settings.weights]
         self.networks = nn.ModuleDict({"weights": decoder}).to(job.device)
         self.optimizers = [optim.AdamW(decoder.parameters(), lr=6e-4, betas=(0.9, 0.99), weight_decay=0, fused=True)]
-        self._job, self._style = job, lru_cache(1024)(load_style)
+        self._job, self._side, self._style = job, settings.crop_size, lru_cache(1024)(load_style)
         self._encode, self._decode = job.accelerate(encoder.forward), job.accelerate(decoder.forward)
         self._batches = Batches(self._pictures, settings.seed, job.workers)
 
@@ -60,13 +59,13 @@ class AdaINRecipe(Recipe):
 
     def _pictures(self, number: int, rng: np.random.Generator) -> Pixels:
         """Photographs, then a style for each."""
-        job, size = self._job, (_SIDE, _SIDE)
+        job, size = self._job, (self._side, self._side)
         photographs = [
             backdrop(job.sampler.draw(rng).subject.frame, size, rng.uniform(1, 2), rng.random(2))
             for _ in range(job.batch)
         ]
         styles = [
-            backdrop(Frame(self._style(job.styles[index])), size, STYLE_SIDE / _SIDE, rng.random(2))
+            backdrop(Frame(self._style(job.styles[index])), size, STYLE_SIDE / self._side, rng.random(2))
             for index in rng.integers(len(job.styles), size=job.batch)
         ]
         styles[::_OWN_STYLE_EVERY] = photographs[::_OWN_STYLE_EVERY]

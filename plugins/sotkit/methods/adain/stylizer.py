@@ -6,13 +6,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from sotkit.core.errors import InputError
 from sotkit.core.frames import Pixels
 from sotkit.core.tracker import Settings
 from sotkit.core.weights import SHIPPED
-from sotkit.data.styles import load_style
+from sotkit.data.styles import STYLE_SIDE, load_style
 from sotkit.features import networks
 from sotkit.features.devices import choose_device, low_precision
 from sotkit.methods.adain.network import STRIDE, Decoder, Encoder, Statistics, adain
@@ -23,6 +24,7 @@ _MAX_SIDE = 1280  # larger pictures are painted at this size
 
 class DecoderSettings(Settings, frozen=True):
     weights: Path = DECODER
+    crop_size: int = Field(176, ge=32, le=STYLE_SIDE, multiple_of=STRIDE)  # while training
 
 
 class Stylizer:

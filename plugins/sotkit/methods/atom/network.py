@@ -132,6 +132,7 @@ class ATOMHead(nn.Module):
         return self.fct.embed(fine, coarse)
 
     def forward(self, fine: Tensor, coarse: Tensor, *reference: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The input of the online classifier, and the two maps on which boxes ascend."""
         matched = self.fct.match(Features(fine, coarse), Template(*reference[2:]))
         return self.embed(fine, coarse), *self.bb_regressor.maps(*matched, reference[:2])
 

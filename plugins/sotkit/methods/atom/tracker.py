@@ -70,7 +70,7 @@ class ATOM(PursuingTracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, network, view = self.settings, self.head.network, self.features.view(frame, box)
-        self._reference = network.reference(*view.features, view.tensor(box))
+        self._reference = self.head.once("reference", *view.features, view.tensor(box))
         ascent = box_ascent(network.bb_regressor, settings.ascent_steps, settings.step_length)
         self._ascend = Runner(ascent, self.head.backend.exact)
         crops, targets = first_samples(view.window, frame, box, settings.first_samples, rng)

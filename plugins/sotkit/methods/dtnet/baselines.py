@@ -9,7 +9,8 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.core.tracker import Estimate
-from sotkit.methods.dtnet.tracker import DTNet, DTNetSettings
+from sotkit.methods.dtnet.settings import DTNetSettings
+from sotkit.methods.dtnet.tracker import DTNet
 
 
 class Situation(NamedTuple):

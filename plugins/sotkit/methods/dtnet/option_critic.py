@@ -1,7 +1,5 @@
 """The reward and the update rule of the DTNet paper."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,10 +14,10 @@ _SUCCESS = 0.5
 _WEIGHTS = (1.0, 3.0, 2.0)  # when neither, one or both of the two experts succeed
 
 
-def reward(overlaps: Floats, option: int, costs: Sequence[float] = ()) -> float:
-    """Eq. 7: the weighted lead in IoU over the best expert that was not chosen; less the option's cost, if any."""
+def reward(overlaps: Floats, option: int) -> float:
+    """Eq. 7: the weighted lead in IoU over the best expert that was not chosen."""
     own, other = float(overlaps[option]), float(np.delete(overlaps, option).max())
-    return _WEIGHTS[(own > _SUCCESS) + (other > _SUCCESS)] * (own - other) - (costs[option] if costs else 0)
+    return _WEIGHTS[(own > _SUCCESS) + (other > _SUCCESS)] * (own - other)
 
 
 def losses(

@@ -8,13 +8,14 @@ import torch
 from torch import Tensor, nn, optim
 
 from sotkit.core.registry import Entry
-from sotkit.data.clips import make_clip
+from sotkit.data.clips import Clip, make_clip
 from sotkit.features import networks
 from sotkit.methods.dtnet import option_critic
 from sotkit.methods.dtnet.joint import JointTraining
 from sotkit.methods.dtnet.network import DecisionModule, lineup_code
+from sotkit.methods.dtnet.playback import Playback
 from sotkit.methods.dtnet.rollout import Rollout
-from sotkit.methods.dtnet.tracker import DTNetSettings
+from sotkit.methods.dtnet.settings import DTNetSettings
 from sotkit.training.recipe import Job, Part, Recipe
 from sotkit.training.replay import Replay
 
@@ -52,7 +53,10 @@ class DTNetRecipe(Recipe):
             self.networks["joint_heads"] = nn.ModuleList(recipe.networks for recipe in self._joint.recipes)
             self.optimizers += [optimizer for recipe in self._joint.recipes for optimizer in recipe.optimizers]
         self.parts = {"experts": parts}
-        self._replay = Replay(_REPLAY_CAPACITY)
+        self._replay, self._settings = Replay(_REPLAY_CAPACITY), settings
+        self._playback = Playback(experts[settings.costliest])
+        if settings.recorded_clips:
+            experts[settings.costliest], self._rollout.gives_masks = self._playback, False
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
         if step % _STEPS_PER_CLIP == 0:
@@ -67,7 +71,7 @@ class DTNetRecipe(Recipe):
         return losses | (self._joint.losses(rng) if self._joint else {})
 
     def _play(self, epsilon: float, rng: np.random.Generator) -> None:
-        played = self._rollout.play(make_clip(self._job.sampler, _CLIP_FRAMES, rng), epsilon, rng)
+        played = self._rollout.play(self._clip(rng), epsilon, rng)
         if self._joint:
             self._joint.freeze_statistics()
         first_frame, first_box, _ = next(played)
@@ -77,8 +81,18 @@ class DTNetRecipe(Recipe):
             if self._joint:
                 self._joint.collect([(first_frame, first_box), (frame, truth)], self._rollout.option, rng)
 
+    def _clip(self, rng: np.random.Generator) -> Clip:
+        if not self._settings.recorded_clips:
+            return make_clip(self._job.sampler, _CLIP_FRAMES, rng)
+        number = int(rng.integers(self._settings.recorded_clips))
+        own_rng = np.random.default_rng([self._settings.seed, number, 0, 2])
+        clip = list(make_clip(self._job.sampler, _CLIP_FRAMES, own_rng))
+        self._playback.cue(number, clip)
+        return iter(clip)
+
     def state(self) -> dict[str, Any]:
-        return self._replay.state()
+        return self._replay.state() | {"recordings": self._playback.recordings}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._replay.restore(state)
+        self._playback.recordings = state.get("recordings", {})

@@ -15,8 +15,10 @@ from sotkit.core.tracker import Estimate
 from sotkit.data.clips import Clip
 from sotkit.features.runtime import Runner
 from sotkit.methods.dtnet import option_critic
+from sotkit.methods.dtnet.history import History
 from sotkit.methods.dtnet.network import DecisionModule
-from sotkit.methods.dtnet.tracker import DTNet, DTNetSettings
+from sotkit.methods.dtnet.settings import DTNetSettings
+from sotkit.methods.dtnet.tracker import DTNet
 
 _GIVE_UP_AFTER = 4  # frames on which no expert touches the target
 
@@ -50,20 +52,19 @@ class Rollout(DTNet):
             if truth is None:
                 continue
             overlaps = boxes.overlap(np.array([estimate.box for estimate in self._estimates]), truth)
-            transitions = [
-                Transition(
-                    before.state()[0],
-                    torch.tensor(option),
-                    torch.tensor(option_critic.reward(overlaps, option, self.settings.costs)),
-                    before.after(self._look(frame, self._searched, estimate.box), option, estimate).state()[0],
-                )
-                for option, estimate in enumerate(self._estimates)
-                if is_free  # a forced frame holds no decision to learn from
-            ]
-            yield frame, truth, transitions
+            options = range(len(self.experts)) if is_free else ()  # a forced frame holds no decision to learn from
+            yield frame, truth, [self._transition(before, frame, option, overlaps) for option in options]
             misses = 0 if overlaps.max() > 0.1 else misses + 1
             if misses >= _GIVE_UP_AFTER:
                 return
+
+    def _transition(self, before: History, frame: Frame, option: int, overlaps: Floats) -> Transition:
+        answerer = self._successor(option, self._estimates[option])
+        estimate, reached = self._estimates[answerer], overlaps.copy()
+        reached[option] = overlaps[answerer]
+        reward = option_critic.reward(reached, option) - sum(map(self.settings.cost, {option, answerer}))
+        after = before.after(self._look(frame, self._searched, estimate.box), answerer, estimate)
+        return Transition(before.state()[0], torch.tensor(option), torch.tensor(reward), after.state()[0])
 
     def _load_decision_module(self) -> Runner[DecisionModule]:
         return Runner(self._network.to(self.backend.device), replace(self.backend, compiled=False))

@@ -3,62 +3,24 @@
 import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field, field_validator, model_validator
 
+from sotkit.core import masks
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.registry import Entry, create, list_trackers
+from sotkit.core.masks import Mask
 from sotkit.core.tracker import Estimate, Search, Tracker
 from sotkit.features.runtime import Runner
-from sotkit.methods.base import BackboneSettings
+from sotkit.methods.dtnet.budget import Budget
 from sotkit.methods.dtnet.history import LOOK, History
 from sotkit.methods.dtnet.network import DecisionModule
-from sotkit.methods.search.settings import MotionSettings
+from sotkit.methods.dtnet.settings import DTNetSettings
 from sotkit.methods.search.tracker import PursuingTracker
 
 _LONG_DOUBT = 2  # frames
-
-
-class DTNetSettings(MotionSettings, frozen=True):
-    experts: tuple[str, ...] = Field(min_length=2)  # tracker names, definition files or training folders
-    costs: tuple[float, ...] = ()  # training: what a frame of each expert takes off the reward
-    sees_features: bool = True  # whether the state holds the box's features, which costs a backbone pass per frame
-    doubt_below: float = Field(0.65, ge=0, le=1)  # see `DTNet._forced_option`
-    joint: bool = False  # while training, also update the experts that were not chosen
-
-    @field_validator("experts", mode="before")
-    @classmethod
-    def _as_names(cls, value: Any) -> Any:
-        items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list | tuple):
-            return items
-        names = [str(item).strip() for item in items]
-        return [
-            name if name in list_trackers() or not Path(name).exists() else str(Path(name).resolve()) for name in names
-        ]
-
-    @field_validator("costs", mode="before")
-    @classmethod
-    def _as_numbers(cls, value: Any) -> Any:
-        return value.split(",") if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _has_a_cost_per_expert(self) -> Self:
-        if self.costs and len(self.costs) != len(self.experts):
-            raise ValueError(f"costs must have one number for each of the {len(self.experts)} experts")
-        return self
-
-    def for_expert(self, entry: Entry) -> dict[str, Any]:
-        """The settings given to DTNet that hold for an expert too. Each expert keeps its own backbone."""
-        given = self.model_fields_set & BackboneSettings.model_fields.keys() - {"backbone"}
-        return {key: getattr(self, key) for key in given if key in entry.tracker_class.settings_class.model_fields}
-
-    def create_experts(self) -> list[Tracker]:
-        return [create(name, **self.for_expert(Entry(name))) for name in self.experts]
 
 
 class DTNet(PursuingTracker):
@@ -72,30 +34,58 @@ class DTNet(PursuingTracker):
         super().__init__(settings)
         self.experts = settings.create_experts()
         self._searchers = [index for index, expert in enumerate(self.experts) if expert.can_relocate]
+        self._costliest = settings.costliest
+        self.gives_masks = any(expert.gives_masks for expert in self.experts)
         self.head = self._load_decision_module()
         self._pool_look = Runner(LOOK, self.backend.exact)
         self.warm_up()
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
+        self._start(frame, box, None, rng)
+
+    def start_masked(self, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask:
+        mask = self._start(frame, box, mask, rng)
+        assert mask is not None
+        self._shape = masks.Shape(mask, box)
+        return mask
+
+    def _start(self, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask | None:
         for expert in self.experts:  # each gets the generator that it would have on its own
-            expert.start(frame, box.copy(), copy.deepcopy(rng))
+            if expert.gives_masks:
+                mask = expert.start_masked(frame, box.copy(), mask, copy.deepcopy(rng))
+            else:
+                expert.start(frame, box.copy(), copy.deepcopy(rng))
         super().start(frame, box, rng)
-        self._rng = rng
+        self._rng, self._budget = rng, Budget(self.settings.max_share)
         self._history = History.begin(self._look(frame, box, box), box, len(self.experts))
         self._decide()
         self.option = int(np.argmax(self.values))
+        return mask
+
+    def follow(self, frame: Frame, box: Floats) -> Estimate:
+        """On the frames of an expert without masks, the last mask moves with the box."""
+        answer = super().follow(frame, box)
+        if not self.gives_masks or answer.lost:
+            return answer
+        if answer.mask is None:
+            return replace(answer, mask=self._shape.placed(answer.box, frame.size))
+        self._shape = masks.Shape(answer.mask, answer.box)
+        return answer
 
     def first_search(self, frame: Frame) -> Search:
         return Search(self._expert_for(frame), self._pursuit.expect(frame))
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
-        return self._record(frame, box, self._expert_for(frame).propose(frame, box))
+        estimate = self._expert_for(frame).propose(frame, box)
+        if (successor := self._successor(self.option, estimate)) != self.option:
+            self.option, estimate = successor, self.experts[successor].propose(frame, box)
+        return self._record(frame, box, estimate)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
         for option, expert in enumerate(self.experts):
             if option == self.option:
                 expert.accept(frame, estimate)
-            else:
+            elif self.settings.cost(option) < self.settings.cost(self.option):
                 expert.observe(frame, estimate.box)
 
     def resume(self, frame: Frame, box: Floats) -> None:
@@ -124,7 +114,10 @@ class DTNet(PursuingTracker):
     def _expert_for(self, frame: Frame) -> Tracker:
         if self not in frame.cache:
             self._decide()
-            frame.cache[self] = self.option = self._choose() if (forced := self._forced_option()) is None else forced
+            option = self._choose() if (forced := self._forced_option()) is None else forced
+            if not self._can_afford(option):
+                option = max(filter(self._can_afford, range(len(self.experts))), key=self.values.__getitem__)
+            frame.cache[self] = self.option = option
         return self.experts[self.option]
 
     def _decide(self) -> None:
@@ -136,15 +129,29 @@ class DTNet(PursuingTracker):
     def _forced_option(self) -> int | None:
         """The options' initiation sets: the first expert that can relocate takes over a long doubt.
 
-        If some expert cannot relocate, it takes over any doubt.
+        If some expert cannot relocate, it takes over any doubt. Neither holds while a costlier expert may run.
         The reward looks barely beyond one frame, so it cannot teach that a search pays off later.
         """
         confidence = self._pursuit.confidence
         in_doubt = confidence.is_broken or self._history.last_score < self.settings.doubt_below
         is_forced = confidence.doubtful_frames >= _LONG_DOUBT or (in_doubt and len(self._searchers) < len(self.experts))
-        return self._searchers[0] if self._searchers and is_forced else None
+        if not (self._searchers and is_forced):
+            return None
+        searcher = self._searchers[0]
+        has_stronger = self.settings.cost(self._costliest) > self.settings.cost(searcher) and self._budget.allows
+        return None if has_stronger else searcher
+
+    def _successor(self, option: int, estimate: Estimate) -> int:
+        """Who answers the frame: in doubt, an expert hands it to the first that can relocate, if it is cheaper."""
+        searcher = self._searchers[0] if self._searchers else option
+        is_cheaper = self.settings.cost(option) < self.settings.cost(searcher) and self._can_afford(searcher)
+        return searcher if is_cheaper and estimate.score < self.settings.doubt_below else option
+
+    def _can_afford(self, option: int) -> bool:
+        return option != self._costliest or self._budget.allows
 
     def _record(self, frame: Frame, box: Floats, estimate: Estimate) -> Estimate:
+        self._budget.settle(self.option == self._costliest)
         self._history = self._history.after(self._look(frame, box, estimate.box), self.option, estimate)
         return estimate
 

@@ -40,6 +40,12 @@ class Prediction(NamedTuple):
     embedding: Tensor  # (n, c, h / 2, w / 2): the input of the per-sequence classification layer
 
 
+class Findings(NamedTuple):
+    cells: Tensor
+    response: Tensor
+    embedding: Tensor
+
+
 class FCTHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -75,7 +81,10 @@ class FCTHead(nn.Module):
         )
 
     def renew(self, fine: Tensor, coarse: Tensor, box: Tensor, shares: Tensor, *known: Tensor) -> tuple[Tensor, ...]:
-        """From the recent and the first template: the recent one with this box mixed in, and its mix with the first."""
+        """Takes the recent template and the first, three tensors each. Gives the new recent one, and the one to use.
+
+        `shares` are that of `box` in the recent one, and that of the first in the one to use: 1 and 0 at the start.
+        """
         recent = Template(*known[:3]).mix(self.template(fine, coarse, box), shares[0])
         return *recent, *recent.mix(Template(*known[3:]), shares[1])
 
@@ -90,11 +99,14 @@ class FCTHead(nn.Module):
         corners = torch.cat([cells - distances[..., :2], cells + distances[..., 2:]], dim=-1)
         return Prediction(output[..., 0], corners, output[..., 1], self.embed(fine, coarse))
 
-    def search(self, fine: Tensor, coarse: Tensor, online_filter: Tensor, *template: Tensor) -> tuple[Tensor, ...]:
-        """Per cell, the chance, the expected IoU and the corners; the online layer's response; and its input."""
+    def search(self, fine: Tensor, coarse: Tensor, online_filter: Tensor, *template: Tensor) -> Findings:
+        """`cells` has six maps at stride 8: the chance of the target's centre, the expected IoU, and x1, y1, x2, y2.
+
+        `response` is the score map of `online_filter` on the 3x3 patches of `embedding`, at stride 16.
+        """
         logits, corners, overlap_logits, embedding = self.forward(fine, coarse, *template)
         cells = torch.cat([torch.stack([logits, overlap_logits], dim=1).sigmoid(), corners.permute(0, 3, 1, 2)], dim=1)
-        return cells, ridge.respond(embedding, online_filter), embedding
+        return Findings(cells, ridge.respond(embedding, online_filter), embedding)
 
     def match(self, features: Features, template: Template) -> Features:
         """The features as the template lets them be seen."""

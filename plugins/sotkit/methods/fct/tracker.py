@@ -33,10 +33,10 @@ class FCTSettings(SearchSettings, frozen=True):
     motion_prior: float = Field(0.6, ge=0, le=1)
     size_penalty: float = Field(0.3, ge=0)
     size_rate: float = Field(0.6, ge=0, le=1)
-    update_interval: int = Field(3, ge=1)  # frames between online updates
-    filter_rate: float = Field(0.04, ge=0, le=1)
+    update_interval: int = Field(4, ge=1)  # frames between online updates
+    filter_rate: float = Field(0.053, ge=0, le=1)
     regularisation: float = Field(0.04, ge=1e-3)
-    template_rate: float = Field(0.1, ge=0, le=1)
+    template_rate: float = Field(0.13, ge=0, le=1)
     first_share: float = Field(0.3, ge=0, le=1)  # of the first frame in the per-sequence layer
     first_template_share: float = Field(0.6, ge=0, le=1)
 
@@ -57,7 +57,7 @@ class FCT(PursuingTracker):
         crops, targets = first_samples(view.window, frame, box, _FIRST_SAMPLES, rng)
         embeddings = self.head.network.embed(*self.features.of_crops(crops))
         learning = settings.filter_rate, settings.first_share, settings.regularisation
-        self._filter = OnlineFilter(embeddings, embeddings.new_tensor(targets), *learning)
+        self._filter = OnlineFilter(self.backend, embeddings, embeddings.new_tensor(targets), *learning)
         self._frames_since_update = 0
         super().start(frame, box, rng)
 
@@ -95,13 +95,20 @@ class FCT(PursuingTracker):
         self._frames_since_update += 1
         if estimate.score >= self.settings.update_above and self._frames_since_update >= self.settings.update_interval:
             self._frames_since_update = 0
-            view, embedding = estimate.evidence
-            self._filter.learn(embedding, view.tensor(estimate.box))
-            self._template.learn(view, estimate.box)
+            self._learn(estimate.evidence, estimate.box)
+
+    def observe(self, frame: Frame, box: Floats) -> None:
+        view = self.features.view(frame, box)
+        [(_, _, embedding)] = self._maps(frame, [(self, view)])
+        self._learn(Evidence(view, embedding), box)
 
     def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:
         views = self.features.views(frame, [search.box for search in searches])
         self._maps(frame, [(cast(FCT, search.tracker), view) for search, view in zip(searches, views, strict=True)])
+
+    def _learn(self, evidence: Evidence, box: Floats) -> None:
+        self._filter.learn(evidence.embedding, evidence.view.tensor(box))
+        self._template.learn(evidence.view, box)
 
     def _maps(self, frame: Frame, jobs: Sequence[tuple["FCT", View]]) -> list[tuple[Map, Map, Tensor]]:
         """What `FCTHead.search` finds for each tracker in its view. It is computed once per frame."""

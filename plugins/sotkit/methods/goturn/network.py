@@ -36,6 +36,7 @@ class GOTURNHead(nn.Module):
         self.register_buffer("unmoved", torch.tensor(_UNMOVED), persistent=False)
 
     def forward(self, fine: Tensor, coarse: Tensor, previous_fine: Tensor, previous_coarse: Tensor) -> Regression:
+        """The corners as shares of the current crop, and the logit of the target's presence in it."""
         target = unit_length(self.key(previous_fine))[:, :, _TARGET_CELLS, _TARGET_CELLS].flatten(2).transpose(1, 2)
         detail = self.fine(torch.cat([correlate(self.key(fine), target), fine], dim=1))
         joined = self.coarse(torch.cat([downsample(detail), coarse, previous_coarse], dim=1))

@@ -1,14 +1,16 @@
 """GOTURN's tracking loop."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import Field
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
-from sotkit.features.backbone import Features
+from sotkit.core.tracker import Estimate, Search
 from sotkit.features.crops import crop_box
+from sotkit.features.extractor import is_blank
 from sotkit.features.runtime import Runner
 from sotkit.methods.goturn.network import CONTEXT, CROP_SIZE, GOTURNHead
 from sotkit.methods.search.settings import SearchSettings
@@ -16,9 +18,11 @@ from sotkit.methods.search.tracker import PursuingTracker
 
 
 class GOTURNSettings(SearchSettings, frozen=True):
-    context: float = Field(CONTEXT, ge=CONTEXT, le=CONTEXT)
+    crop_size: int = Field(CROP_SIZE, ge=CROP_SIZE, le=CROP_SIZE, frozen=True)  # fixed, also within a DTNet
+    context: float = Field(CONTEXT, ge=CONTEXT, le=CONTEXT, frozen=True)
     size_rate: float = Field(0.6, ge=0, le=1)
-    renew_interval: int = Field(1, ge=1)
+    renew_interval: int = Field(10, ge=1)  # frames for which one crop serves as the previous one
+    update_above: float = Field(0.9, ge=0, le=1)
 
 
 class GOTURN(PursuingTracker):
@@ -33,22 +37,31 @@ class GOTURN(PursuingTracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         super().start(frame, box, rng)
-        self._previous, self._age = self._features(frame, box), 0
+        self._renew(frame, box)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
-        corners, logit = self.head(*self._features(frame, box), *self._previous)
-        score = float(logit.sigmoid())
-        low, high = boxes.centre(box) + (corners.cpu().numpy().reshape(2, 2) - 0.5) * CONTEXT * box[2:]
-        size = box[2:] * ((high - low) / box[2:]).clip(0.5, 2) ** self.settings.size_rate
-        if score < self.settings.candidate_floor:
+        region = _region(box)
+        crop = crop_box(frame, region, CROP_SIZE)
+        if is_blank(crop, region, frame.size):
+            return Estimate(box, 0.0, lost=True)
+        corners, logit = self.head(*self.features.of_crops(crop[None]), *self._previous)
+        if (score := float(logit.sigmoid())) < self.settings.candidate_floor:
             return Estimate(box, score, lost=True)
+        low, high = region[:2] + corners.cpu().numpy().clip(-1, 2).reshape(2, 2) * region[2:]
+        size = box[2:] * ((high - low) / box[2:]).clip(0.5, 2) ** self.settings.size_rate
         return Estimate(boxes.from_centre((low + high) / 2, size), score)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
         self._age += 1
-        if self._age >= self.settings.renew_interval:
-            self._previous, self._age = self._features(frame, estimate.box), 0
+        if self._age >= self.settings.renew_interval and estimate.score >= self.settings.update_above:
+            self._renew(frame, estimate.box)
 
-    def _features(self, frame: Frame, box: Floats) -> Features:
-        region = boxes.from_centre(boxes.centre(box), CONTEXT * box[2:])
-        return self.features.of_crops(crop_box(frame, region, CROP_SIZE)[None])
+    def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:
+        """Its crops are not the shared windows."""
+
+    def _renew(self, frame: Frame, box: Floats) -> None:
+        self._previous, self._age = self.features.of_crops(crop_box(frame, _region(box), CROP_SIZE)[None]), 0
+
+
+def _region(box: Floats) -> Floats:
+    return boxes.from_centre(boxes.centre(box), CONTEXT * box[2:])

@@ -103,6 +103,7 @@ class NoisyOTHead(nn.Module):
         self.actor, self.critic = Actor(), Critic()
 
     def forward(self, fine: Tensor, coarse: Tensor, *template: Tensor) -> Maps:
+        """The maps from which `step` pools its boxes."""
         matched = self.fct.match(Features(fine, coarse), Template(*template)).fine
         actor, critic = (layer(matched).relu().float() for layer in (self.actor_input, self.critic_input))
         return Maps(actor, critic, self.fct.embed(fine, coarse))

@@ -24,6 +24,7 @@ class SiamFCHead(nn.Module):
         self.threshold = nn.Parameter(torch.tensor(0.5))
 
     def forward(self, fine: Tensor, coarse: Tensor) -> Tensor:
+        """The embedding, at stride 8, that is cross-correlated with the template's."""
         return unit_length(self.tower(self.from_fine(fine) + upsample(self.from_coarse(coarse))).float())
 
     def template(self, embedding: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:

@@ -54,13 +54,14 @@ class SiamRPNHead(nn.Module):
         self.outputs = nn.ModuleList(_anchor_output() for _ in range(2))
         self.fusion = LevelFusion(len(self.outputs), _ANCHOR_SCALE)
 
-    def kernels(self, features: Features, boxes: Tensor) -> list[Tensor]:
+    def kernels(self, fine: Tensor, coarse: Tensor, boxes: Tensor) -> list[Tensor]:
         """What `forward` needs to know of the targets at `boxes`, (n, 4)."""
-        fine, coarse = self._keys(features)
+        fine, coarse = self._keys(Features(fine, coarse))
         aspect = (boxes[:, 2:3] / boxes[:, 3:4]).log().clamp(-2, 2)
         return [self.fine.kernel(fine, boxes), self.coarse.kernel(coarse, boxes), aspect]
 
     def forward(self, fine: Tensor, coarse: Tensor, *kernels: Tensor) -> Proposals:
+        """Per anchor and cell at stride 8: the target's logit, and the centre and size of its box."""
         features, (fine_kernel, coarse_kernel, aspect) = Features(fine, coarse), kernels
         keys = self._keys(features)
         matches = Features(self.fine(keys.fine, fine_kernel), self.coarse(keys.coarse, coarse_kernel))

@@ -27,7 +27,7 @@ class SiamRPNRecipe(HeadRecipe):
         super().__init__(settings, job)
 
         def propose(features: Features, boxes: Tensor, partner: Tensor) -> Proposals:
-            return self.head.forward(*features, *(kernel[partner] for kernel in self.head.kernels(features, boxes)))
+            return self.head.forward(*features, *(kernel[partner] for kernel in self.head.kernels(*features, boxes)))
 
         self._propose = job.accelerate(propose)
 

@@ -54,13 +54,13 @@ class SiamRPN(PursuingTracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         super().start(frame, box, rng)
-        if isinstance(network := self.head.network, AuthorsSiamRPN):
+        if isinstance(self.head.network, AuthorsSiamRPN):
             self._padding = tuple(frame.thumbnail(64).mean(axis=(0, 1)).astype(int).tolist())
             pixels = crop(frame, [authors.window(box, authors.TEMPLATE_SIZE)], self._padding)
-            self._kernels = network.kernels(torch.from_numpy(pixels).to(self.backend.device))
+            self._kernels = self.head.once("kernels", torch.from_numpy(pixels))
         else:
             view = self.features.view(frame, box)
-            self._kernels = network.kernels(view.features, view.tensor(box))
+            self._kernels = self.head.once("kernels", *view.features, view.tensor(box))
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings = self.settings
@@ -105,4 +105,4 @@ class SiamRPN(PursuingTracker):
             return view.window, view.features, view.is_blank
         window = authors.window(box, authors.SEARCH_SIZE)
         pixels = crop(frame, [window], self._padding)
-        return window, [torch.from_numpy(pixels).to(self.backend.device)], is_blank(pixels[0], window, frame.size)
+        return window, [torch.from_numpy(pixels)], is_blank(pixels[0], window.region, frame.size)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
+import numpy as np
 
 from sotkit import Tracker
 from sotkit_harness import peers
@@ -16,10 +16,8 @@ def bench(roots: Sequence[Path], trackers: Sequence[Tracker], peer_folder: Path 
     if peer_folder:
         followers |= peers.find_peers(peer_folder)
     groups = [(root.resolve().name, read_benchmark(root)) for root in roots]
-    original_threads = cv2.getNumThreads()
-    cv2.setNumThreads(trackers[0].settings.threads)
     rows = []
-    try:
+    with peers.opencv_threads(trackers[0].settings.threads):
         for group, sequences in groups:
             with progress_bar(sequences) as progress:
                 results = [run_sequence(followers, sequence, progress) for sequence in sequences]
@@ -28,7 +26,9 @@ def bench(roots: Sequence[Path], trackers: Sequence[Tracker], peer_folder: Path 
             for name, score in scores.items():
                 ratio = f"{score['fps'] / reference:.2f}" if reference else "-"
                 init = max(runs[name].init_seconds for runs in results)
-                rows.append([group, name, f"{score['auc']:.3f}", f"{score['fps']:.0f}", ratio, f"{init * 1000:.0f}"])
-    finally:
-        cv2.setNumThreads(original_threads)
-    return table(["data", "tracker", "AUC", "updates/s", "x NanoTrack", "slowest init, ms"], rows)
+                slow = np.percentile(np.concatenate([runs[name].seconds[1:] for runs in results]), 99)
+                speeds = [f"{score['fps']:.0f}", ratio, f"{init * 1000:.0f}", f"{slow * 1000:.1f}"]
+                rows.append([group, name, f"{score['auc']:.3f}", *speeds])
+    return table(
+        ["data", "tracker", "AUC", "updates/s", "x NanoTrack", "slowest init, ms", "99th percentile, ms"], rows
+    )

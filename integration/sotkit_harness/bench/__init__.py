@@ -1,0 +1,1 @@
+"""`sotkit bench`: speed and accuracy, measured as users meet them."""
