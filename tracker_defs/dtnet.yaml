@@ -7,3 +7,4 @@ settings:
   experts: [fct, siamrpnpp]
   crop_size: 160
   context: 3.7
+  regions_while_lost: 2

@@ -6,3 +6,4 @@ settings:
   weights: noisyotnet.safetensors
   crop_size: 160
   context: 3.5
+  regions_while_lost: 2

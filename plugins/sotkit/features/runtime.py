@@ -32,6 +32,11 @@ class Backend:
         """The same in float32, which box coordinates need."""
         return replace(self, precision="f32")
 
+    @property
+    def light(self) -> "Backend":
+        """Exact and on one thread, for graphs so small that waking another costs more than it saves."""
+        return replace(self.exact, threads=1)
+
 
 class Runner(Generic[Network]):
     """Calls `network.forward`, which takes and returns tensors. It keeps no state, so trackers can share it."""
@@ -56,10 +61,10 @@ class Runner(Generic[Network]):
         outputs = self(*(torch.cat(column) for column in zip(*padded, strict=True)))
         return list(zip(*(output[: len(calls)].split(1) for output in outputs), strict=True))
 
-    def method(self, name: str, exact: bool = True) -> "Runner[nn.Module]":
+    def method(self, name: str, light: bool = True) -> "Runner[nn.Module]":
         """A runner for another method of the network."""
         if name not in self._methods:
-            self._methods[name] = Runner(_method(self.network, name), self.backend.exact if exact else self.backend)
+            self._methods[name] = Runner(_method(self.network, name), self.backend.light if light else self.backend)
         return self._methods[name]
 
     def once(self, name: str, *inputs: Tensor) -> Sequence[Tensor]:

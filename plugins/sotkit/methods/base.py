@@ -104,7 +104,8 @@ class NetworkTracker(Tracker):
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with limited_threads(self.settings.threads), torch.no_grad():
+        # Beside compiled networks PyTorch has little to do, and its idle threads would spin on their cores.
+        with limited_threads(1 if self.settings.compiled else self.settings.threads), torch.no_grad():
             yield
 
     def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:

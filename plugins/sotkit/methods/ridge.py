@@ -84,7 +84,7 @@ class OnlineFilter:
         regularisation: float,
     ) -> None:
         self._rate, self._first_share, self._regularisation = rate, first_share, regularisation
-        self._samples = Runner(_SAMPLES, backend.exact)
+        self._samples = Runner(_SAMPLES, backend.light)
         rows = torch.cat([self._samples(*one)[0] for one in zip(embeddings.split(1), boxes.split(1), strict=True)])
         self._first = rows[:, :-1].T @ rows / len(embeddings)
         self._recent = self._first.clone()

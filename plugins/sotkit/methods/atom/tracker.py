@@ -72,7 +72,7 @@ class ATOM(PursuingTracker):
         settings, network, view = self.settings, self.head.network, self.features.view(frame, box)
         self._reference = self.head.once("reference", *view.features, view.tensor(box))
         ascent = box_ascent(network.bb_regressor, settings.ascent_steps, settings.step_length)
-        self._ascend = Runner(ascent, self.head.backend.exact)
+        self._ascend = Runner(ascent, self.head.backend.light)
         crops, targets = first_samples(view.window, frame, box, settings.first_samples, rng)
         samples = network.embed(*self.features.of_crops(crops))
         regularisation = Regularisation(settings.filter_regularisation, settings.projection_regularisation)

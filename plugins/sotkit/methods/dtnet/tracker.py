@@ -37,7 +37,7 @@ class DTNet(PursuingTracker):
         self._costliest = settings.costliest
         self.gives_masks = any(expert.gives_masks for expert in self.experts)
         self.head = self._load_decision_module()
-        self._pool_look = Runner(LOOK, self.backend.exact)
+        self._pool_look = Runner(LOOK, self.backend.light)
         self.warm_up()
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
@@ -106,7 +106,7 @@ class DTNet(PursuingTracker):
 
     def _load_decision_module(self) -> Runner[DecisionModule]:
         # Its state comes from the host and is tiny, and its values lie too close for a low precision.
-        backend = replace(self.backend.exact, device=torch.device("cpu"))
+        backend = replace(self.backend.light, device=torch.device("cpu"))
         network = self.load(DecisionModule, len(self.experts), backend=backend).network
         network.check_lineup(self.experts, self.settings.weights)
         return Runner(network, backend)

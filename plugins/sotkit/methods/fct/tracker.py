@@ -115,7 +115,7 @@ class FCT(PursuingTracker):
         keys = [(tracker._filter, id(view)) for tracker, view in jobs]
         if keys[0] not in frame.cache:
             calls = [(*view.features, tracker._filter.weights, *tracker._template.current) for tracker, view in jobs]
-            outputs = self.head.method("search", exact=False).each(calls)
+            outputs = self.head.method("search", light=False).each(calls)
             for key, (cells, online, embedding) in zip(keys, outputs, strict=True):
                 frame.cache[key] = cells.cpu().numpy()[0], online.cpu().numpy()[0], embedding
         return [frame.cache[key] for key in keys]

@@ -15,13 +15,13 @@ class Confidence:
     def __init__(self) -> None:
         self.doubtful_frames = 0
         self.is_settled = True  # whether the last answer was good enough to learn from
-        self._is_lost, self._probation = False, 0
+        self.is_lost, self._probation = False, 0
         self._usual: dict[Tracker, float] = {}  # each expert has a scale of its own
 
     @property
     def is_broken(self) -> bool:
         """Whether the path from the first frame has a gap, so that the box may be on something else."""
-        return self._is_lost or self._probation > 0
+        return self.is_lost or self._probation > 0
 
     def wants_search(self, score: float, settings: SearchSettings) -> bool:
         return self.is_broken or score < settings.search_below
@@ -29,13 +29,13 @@ class Confidence:
     def judge(self, answer: Estimate, settings: SearchSettings, source: Tracker, is_new: bool) -> Estimate:
         """Set `lost` and `provisional`. `is_new` says that the answer is not the candidate on the target's path."""
         score, usual = answer.score, self._usual.get(source, 0.0)
-        if self._is_lost:
+        if self.is_lost:
             needed = usual * _RECOVERED * _PATIENCE**self.doubtful_frames
-            self._is_lost = score < max(needed, settings.search_below)
+            self.is_lost = score < max(needed, settings.search_below)
         else:
-            self._is_lost = score < max(usual * settings.sudden_drop, settings.lost_below)
+            self.is_lost = score < max(usual * settings.sudden_drop, settings.lost_below)
         # A brief dip is no gap: the target cannot have been exchanged in a frame or two.
-        if (is_new or self._is_lost) and self.doubtful_frames >= _BRIEF_DIP:
+        if (is_new or self.is_lost) and self.doubtful_frames >= _BRIEF_DIP:
             self._probation = _PROBATION
         else:
             self._probation = max(self._probation - 1, 0)
@@ -43,4 +43,4 @@ class Confidence:
         self.is_settled = not self.is_broken and score >= settings.update_above
         if not self.is_broken:
             self._usual[source] = usual + _USUAL_RATE * (score - usual) if usual else _RECOVERED * score
-        return replace(answer, lost=self._is_lost, provisional=self.is_broken)
+        return replace(answer, lost=self.is_lost, provisional=self.is_broken)

@@ -11,7 +11,7 @@ from sotkit.methods.search.identity import Identity
 from sotkit.methods.search.look_alikes import LookAlikes
 from sotkit.methods.search.motion import Motion
 from sotkit.methods.search.relocation import Relocation
-from sotkit.methods.search.settings import SearchSettings
+from sotkit.methods.search.settings import MotionSettings, SearchSettings
 
 _STEADY_SCORE = 0.6  # from this score on, an answer fully corrects the velocity
 _LOOK_ALIKE_PENALTY = 0.15
@@ -25,13 +25,13 @@ _NEAR, _FAR = 0.7, 4.0  # in mean sides, from the expected place
 class Pursuit:
     """It is lenient while the track is unbroken, because targets change. After a jump or a loss, it wants proof."""
 
-    def __init__(self, frame: Frame, box: Floats, predict_motion: bool) -> None:
-        self._predict_motion, self._identity = predict_motion, Identity(frame, box)
+    def __init__(self, frame: Frame, box: Floats, settings: MotionSettings) -> None:
+        self._settings, self._identity = settings, Identity(frame, box)
         self.resume(frame, box)
 
     def resume(self, frame: Frame, box: Floats) -> None:
         """Start a new path at a box that is known to be right."""
-        self._motion = Motion(frame) if self._predict_motion else None
+        self._motion = Motion(frame) if self._settings.predict_motion else None
         self._look_alikes, self.confidence = LookAlikes(), Confidence()
         self._answer = self._expected = self._identity.box = box
         self._relocation: Relocation | None = None
@@ -51,7 +51,8 @@ class Pursuit:
         if isinstance(settings, SearchSettings) and settings.relocation:
             answer, others = self._weigh(frame, nearby, self._is_jump(nearby)), list(nearby.others)
             if may_search and self.confidence.wants_search(answer.score, settings):
-                others += self._look_elsewhere(frame, source, settings)
+                for _ in range(self._settings.regions_while_lost if self.confidence.is_lost else 1):
+                    others += self._look_elsewhere(frame, source, settings)
             found = self._challenger(frame, answer, others, settings)
             answer = self.confidence.judge(found or answer, settings, source, is_new=found is not None)
             is_followed = is_followed or found is not None

@@ -7,6 +7,7 @@ from sotkit.methods.base import NetworkSettings
 
 class MotionSettings(NetworkSettings, frozen=True):
     predict_motion: bool = True  # search where the target is expected, not where it last was
+    regions_while_lost: int = Field(1, ge=1, le=16)  # searched per frame, besides the one where it is expected
 
 
 class SearchSettings(MotionSettings, frozen=True):

@@ -20,7 +20,7 @@ class PursuingTracker(NetworkTracker):
         self.can_relocate = isinstance(settings, SearchSettings) and settings.relocation
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
-        self._pursuit = Pursuit(frame, box, self.settings.predict_motion)
+        self._pursuit = Pursuit(frame, box, self.settings)
 
     def first_search(self, frame: Frame) -> Search:
         return Search(self, self._pursuit.expect(frame))
