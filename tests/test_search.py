@@ -95,7 +95,7 @@ def test_while_the_target_is_gone_nothing_is_learned_and_the_cost_is_fixed(metho
         for _ in range(20):
             regions.clear()
             tracker.update(texture((480, 270)))
-            assert 1 <= len(regions) <= 2
+            assert 1 <= len(regions) <= 1 + tracker.settings.regions_while_lost
             assert tracker.lost
             assert tracker.score < 0.35
     boxes = [tracker.update(np.roll(frame, 160, axis=1)) for frame in frames[10:25]]

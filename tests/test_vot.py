@@ -75,7 +75,7 @@ def test_a_two_object_mask_sequence_leaves_a_result_per_object(cli, benchmark_ro
     assert (a[0, 0], b[0, 0]) == pytest.approx((170, 260), abs=10)
 
 
-def test_init_keeps_the_users_entries_and_can_be_repeated(cli, cli_error, tmp_path):
+def test_init_keeps_the_users_entries_and_can_be_repeated(cli, tmp_path):
     registry, own = tmp_path / "trackers.ini", "# mine\n[ncc]\nprotocol = traxpython\ncommand = ncc\n"
     registry.write_text(own)
     cli("vot", "init", tmp_path, "--tracker", "fct", "--seed", 3)
@@ -84,9 +84,8 @@ def test_init_keeps_the_users_entries_and_can_be_repeated(cli, cli_error, tmp_pa
     assert all(f"[{name}]" in first for name in [*sotkit.list_trackers(), sotkit.create("fct", seed=3).name])
     cli("vot", "init", tmp_path)
     assert registry.read_text() == first
-    registry.write_text("[fct]\n")
-    assert "of its own called fct" in cli_error("vot", "init", tmp_path)
-    assert registry.read_text() == "[fct]\n"
+    assert first.count("[ncc]") == 1
+    assert "ncc" not in cli("vot", "init", tmp_path).splitlines()[0]
 
 
 def test_init_leaves_an_official_workspace_its_sequences(cli_error, benchmark_root, tmp_path):

@@ -71,17 +71,20 @@ def run_sequence(
 ) -> dict[str, Run]:
     """Frames are decoded once for all trackers."""
     try:
-        runs = run_frames(list(trackers.values()), pictures(sequence), sequence.boxes, progress)
+        runs = run_frames(list(trackers.values()), sequence, pictures(sequence), progress)
     except InputError as error:
         raise InputError(f"sequence {sequence.name}: {error}") from error
     return dict(zip(trackers, runs, strict=True))
 
 
 def run_frames(
-    trackers: Sequence[Follower], frames: Iterator[Pixels], truth: Floats, progress: "tqdm[Any] | None" = None
+    trackers: Sequence[Follower],
+    sequence: AnnotatedSequence,
+    frames: Iterator[Pixels],
+    progress: "tqdm[Any] | None" = None,
 ) -> list[Run]:
     """Trackers take turns on stretches of the frames, so that each runs with warm caches."""
-    runs = [Run.of_boxes(truth, np.tile(truth[0], (len(truth), 1))) for _ in trackers]
+    runs = [Run.of_boxes(sequence.boxes, np.tile(sequence.boxes[0], (sequence.length, 1))) for _ in trackers]
     for chunk in _chunks(frames):
         for tracker, run in zip(trackers, runs, strict=True):
             for index, pixels in chunk:

@@ -101,5 +101,5 @@ def _run(task: _Task) -> dict[Condition, list[Run]]:
         kept = list(footage.pictures()) if len(truth) * next(footage.pictures()).nbytes <= _KEPT_BYTES else None
         for condition, entrants in task.wanted.items():
             frames = footage.corrupted(kept or footage.pictures(), condition)
-            results[condition] = run_frames([entrant.follower() for entrant in entrants], frames, truth)
+            results[condition] = run_frames([entrant.follower() for entrant in entrants], footage.sequence, frames)
     return results

@@ -55,7 +55,7 @@ def init_workspace(
         # The toolkit starts trackers in a temporary folder.
         trackers[name] = (reference if entry.registered else str(Path(reference).resolve()), values)
 
-    registry = _with_trackers(workspace / "trackers.ini", trackers)
+    registry, registered = _with_trackers(workspace / "trackers.ini", trackers)
     _check_config(workspace, sequences)
     if sequences:
         stack = local_stack(sequences, experiments or ["baseline"])
@@ -65,7 +65,7 @@ def init_workspace(
             if not (workspace / name).exists():
                 write_text(workspace / name, yaml.safe_dump(content, sort_keys=False))
     write_text(workspace / "trackers.ini", registry)
-    return list(trackers)
+    return [name for name in trackers if name in registered]
 
 
 def _check_stack(path: Path, experiments: Sequence[str]) -> None:
@@ -79,8 +79,11 @@ def _check_stack(path: Path, experiments: Sequence[str]) -> None:
             raise InputError(f"{path} has no experiment {missing[0]}; delete it to get a new one, or use a new folder")
 
 
-def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, Any]]]) -> str:
-    """The registry's text with sotkit's block brought up to date. The user's own entries and comments stay."""
+def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, Any]]]) -> tuple[str, list[str]]:
+    """The registry's text with sotkit's block brought up to date, and the names in that block.
+
+    The user's own entries and comments stay.
+    """
     before, _, rest = (read_text(path) if path.exists() else "").partition(_BEGIN)
     old_block, _, after = rest.partition(_END)
     theirs, ours = configparser.ConfigParser(), configparser.ConfigParser()
@@ -92,7 +95,9 @@ def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, An
         raise InputError(f"cannot read {path}: {error}") from None
     for name, (reference, settings) in trackers.items():
         if name in theirs:
-            raise InputError(f"{path} already has a tracker of its own called {name}; rename it")
+            print(f"sotkit: {path} has a tracker of its own called {name}; ours is left out", file=sys.stderr)
+            ours.remove_section(name)
+            continue
         entry = {
             "label": name,
             "protocol": "traxpython",
@@ -106,7 +111,8 @@ def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, An
         ours[name] = {key: value.replace("%", "%%") for key, value in entry.items()}
     block = io.StringIO()
     ours.write(block)
-    return (before.rstrip("\n") + "\n\n" if before.strip() else "") + _BEGIN + block.getvalue() + _END + after
+    start = before.rstrip("\n") + "\n\n" if before.strip() else ""
+    return start + _BEGIN + block.getvalue() + _END + after, ours.sections()
 
 
 def _check_config(workspace: Path, sequences: Sequence[AnnotatedSequence]) -> None:
