@@ -1,4 +1,4 @@
-"""Local-to-global relocation, after the NoisyOTNet paper, at the price of one more search region per frame."""
+"""Local-to-global relocation, after the NoisyOTNet paper, at the price of one search region per step."""
 
 import cv2
 import numpy as np
@@ -11,11 +11,11 @@ from sotkit.methods.score_maps import peak
 from sotkit.methods.search.colours import Histogram, evidence_map
 from sotkit.methods.search.identity import Identity
 
-STEPS = 6  # D: the search area reaches the frame's edges after so many frames
+STEPS = 6  # D: the search area reaches the frame's edges after so many steps
 _RETURN_INTERVAL = 6
 _GRID = 128  # the frame is judged on this many cells a side
 _COVERED = 0.36  # of a region's side: how far from its centre a target is surely seen
-_FORGETTING = 0.95  # per frame, that a place was searched
+_FORGETTING = 0.95  # per step, that a place was searched
 _FLOOR = 0.03  # the promise of a place without the target's colours
 
 
