@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import onnx
-import torch
 from torch import Tensor
 
 import sotkit
@@ -26,7 +25,8 @@ _TOLERANCE = 1e-3  # of the largest error, relative to the largest value
 
 def export(name: str, settings: Mapping[str, Any], out: Path) -> str:
     """The graphs are those that the tracker runs on a short clip, where they are also checked against PyTorch."""
-    if "compiled" not in Entry(name).tracker_class.settings_class.model_fields:
+    entry = Entry(name)
+    if "compiled" not in entry.tracker_class.settings_class.model_fields:
         raise InputError(f"{name} has no network to export")
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty; give a new folder")
@@ -55,7 +55,7 @@ def export(name: str, settings: Mapping[str, Any], out: Path) -> str:
     for stem, model in models.items():
         with replacing(out / graphs[stem]["file"]) as scratch:
             onnx.save(model, scratch)
-    described = {"format": DESCRIPTION_FORMAT, "tracker": Entry(name).name, "settings": tracker.fingerprint()}
+    described = {"format": DESCRIPTION_FORMAT, "tracker": entry.name, "settings": tracker.fingerprint()}
     write_text(out / DESCRIPTION, json.dumps(described | {"graphs": graphs}, indent=1, default=str) + "\n")
     return table(["graph", "error against PyTorch"], [[g["file"], f"{g['error']:.0e}"] for g in graphs.values()])
 
@@ -66,11 +66,7 @@ def _convert(call: Call, stem: str) -> tuple[onnx.ModelProto, dict[str, Any]]:
     output_names = [f"new_{field}" if field in input_names else field for field in fields]
     graph = onnx_graph(call.network, call.inputs, input_names, output_names)
     onnx.checker.check_model(model := onnx.load_from_string(graph))
-    # An input that a network ignores is dropped from its graph.
-    used = {port.name for port in model.graph.input}
-    results = CpuEngine(graph, 1, low_precision=False)(
-        [x for x, n in zip(call.inputs, input_names, strict=True) if n in used]
-    )
+    results = CpuEngine(graph, 1, low_precision=False)(call.inputs)
     error = max(
         float((got - wanted).abs().max() / wanted.abs().max().clamp(min=1))
         for got, wanted in zip(results, call.results, strict=True)
@@ -98,6 +94,6 @@ def _input_names(function: Callable[..., Any], count: int) -> list[str]:
 
 def _ports(names: Sequence[str], tensors: Sequence[Tensor]) -> list[dict[str, Any]]:
     return [
-        {"name": name, "shape": list(tensor.shape), "type": str(tensor.dtype).removeprefix(f"{torch.__name__}.")}
+        {"name": name, "shape": list(tensor.shape), "type": str(tensor.dtype).removeprefix("torch.")}
         for name, tensor in zip(names, tensors, strict=True)
     ]

@@ -20,8 +20,8 @@ _CURVES = {  # the title, the x axis, and the score in the legend
 }
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], style: str = "github") -> str:
-    return tabulate(rows, header, tablefmt=style, disable_numparse=True)
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return tabulate(rows, header, tablefmt="github", disable_numparse=True)
 
 
 def headline(scores: Mapping[str, Any]) -> tuple[str, str]:

@@ -110,7 +110,5 @@ def collect(
 
 
 def _track(task: _Task) -> dict[str, Run]:
-    for spec, expected in task.trackers.items():
-        if spec.identity().digest != expected.digest:
-            raise InputError(f"the workers differ in their code or weights for {expected.name}")
-    return run_sequence({identity.name: spec.tracker() for spec, identity in task.trackers.items()}, task.sequence)
+    trackers = {identity.name: spec.verified(identity) for spec, identity in task.trackers.items()}
+    return run_sequence(trackers, task.sequence)

@@ -53,6 +53,12 @@ class TrackerSpec:
         """This worker's own."""
         return _built(self, threading.get_ident())[0]
 
+    def verified(self, expected: Identity) -> Tracker:
+        """The same, once it is seen to be the tracker that another worker identified."""
+        if self.identity().digest != expected.digest:
+            raise InputError(f"the workers differ in their code or weights for {expected.name}")
+        return self.tracker()
+
     def identity(self) -> Identity:
         return _built(self, threading.get_ident())[1]
 

@@ -16,7 +16,7 @@ from sotkit.data.corruptions import GROUPS
 from sotkit_harness import peers
 from sotkit_harness.parallel import Failure, Workers
 from sotkit_harness.running import Follower
-from sotkit_harness.tracker_specs import Identity, TrackerSpec, identify
+from sotkit_harness.tracker_specs import TrackerSpec, identify
 
 STILL = "still-box"
 # What data/camera.py does to the training pairs of the shared backbone and its heads.
@@ -39,15 +39,9 @@ def trackers(workers: Workers, specs: Sequence[TrackerSpec]) -> list[Entrant]:
     for spec, identity in identities.items():
         if isinstance(resembles := seen[spec], Failure):
             raise InputError(resembles.message)
-        follower = partial(_checked, spec, identity)
+        follower = partial(spec.verified, identity)
         entrants.append(Entrant(identity.name, identity.settings, identity.digest, resembles, follower))
     return entrants
-
-
-def _checked(spec: TrackerSpec, expected: Identity) -> Follower:
-    if spec.identity().digest != expected.digest:
-        raise InputError(f"the workers differ in their code or weights for {expected.name}")
-    return spec.tracker()
 
 
 def _resembled(spec: TrackerSpec) -> Sequence[str] | None:

@@ -22,7 +22,7 @@ class TrackerGroup:
     def __init__(self, name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> None:
         self._create = lambda: create(name, **settings)
         self._pool = [self._create()]
-        self.name, self.gives_masks = self._pool[0].name, self._pool[0].gives_masks
+        self.name = self._pool[0].name
         self.trackers: list[Tracker] = []  # in the order of their targets; each has `score`, `lost` and `mask`
 
     def init(self, image: ImageLike, targets: Iterable[Any]) -> None:
