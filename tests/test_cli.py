@@ -9,7 +9,8 @@ import pytest
 
 import sotkit
 from sotkit.core.boxes import overlap
-from sotkit.data.annotations import list_images, read_boxes
+from sotkit.core.frame_files import list_images
+from sotkit.data.annotations import read_boxes
 from sotkit_harness import peers
 from sotkit_harness.video import video_writer
 

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from sotkit.data.annotations import list_images, read_boxes
+from sotkit.core.frame_files import list_images
+from sotkit.data.annotations import read_boxes
 from sotkit.data.readers import read_dataset
 from sotkit.data.sampling import Sampler
 from sotkit.data.sequences import find_sequences

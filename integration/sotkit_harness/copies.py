@@ -18,8 +18,8 @@ from tqdm import tqdm
 
 from sotkit import InputError
 from sotkit.core.files import read_text, replacing, write_text
+from sotkit.core.frame_files import list_visible
 from sotkit.core.frames import Pixels
-from sotkit.data.annotations import list_visible
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.inventory import Inventory, Picture, frame_names
 from sotkit_harness.parallel import Failure, Parallelism

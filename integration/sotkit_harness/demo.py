@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from sotkit import Frame
-from sotkit.data.annotations import list_images, read_boxes
+from sotkit.core.frame_files import list_frames
+from sotkit.data.annotations import read_boxes
 from sotkit_harness.evaluation import evaluate
 from sotkit_harness.tracker_specs import TrackerSpec
 from sotkit_harness.traffic import traffic_clip, write_sequence
@@ -21,6 +22,6 @@ def demo(specs: Sequence[TrackerSpec], out: Path) -> dict[str, Any]:
     scores = evaluate(clip, specs, out)
     results = {name: read_boxes(out / name / "traffic.txt") for name in (spec.identity().name for spec in specs)}
     with video_writer(out / VIDEO_FILE, DEFAULT_FPS) as write:
-        for index, file in enumerate(list_images(clip / "img")):
+        for index, file in enumerate(list_frames(clip / "img")):
             write(annotate(Frame(file), [Mark(name, boxes[index]) for name, boxes in results.items()]))
     return scores

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sotkit import InputError
-from sotkit.data.annotations import IMAGE_SUFFIXES, list_visible
+from sotkit.core.frame_files import IMAGE_SUFFIXES, list_visible
 from sotkit.data.corruptions import frame_label
 from sotkit.data.layouts import VIDEO_SUFFIXES
 from sotkit.data.readers import read_dataset

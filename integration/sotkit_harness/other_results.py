@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from sotkit import InputError
-from sotkit.data.annotations import folder_name, list_visible, read_boxes, read_rows
+from sotkit.core.frame_files import list_visible
+from sotkit.data.annotations import folder_name, read_boxes, read_rows
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.running import Run
 

@@ -12,9 +12,9 @@ import numpy as np
 from sotkit import Frame, InputError
 from sotkit.core.boxes import Floats
 from sotkit.core.files import replacing
+from sotkit.core.frame_files import list_frames
 from sotkit.core.frames import Pixels
 from sotkit.core.masks import Mask
-from sotkit.data.annotations import list_images
 
 DEFAULT_FPS = 30.0
 _COLOURS = ((60, 220, 60), (255, 170, 40), (80, 170, 255), (240, 90, 220))
@@ -33,7 +33,7 @@ def open_source(name: str) -> Source:
     """A folder of frames, a video file, or a camera's number."""
     path = Path(name)
     if path.is_dir():
-        if not (files := list_images(path / "img" if (path / "img").is_dir() else path)):
+        if not (files := list_frames(path / "img" if (path / "img").is_dir() else path)):
             raise InputError(f"{path} holds no images")
         return Source(map(Frame, files), len(files))
     is_live = not path.exists()

@@ -1,32 +1,20 @@
-"""Box files and frame folders."""
+"""Box files."""
 
-import os
 import re
 from pathlib import Path
 
 import numpy as np
-from natsort import natsorted
 
 from sotkit.core.boxes import Floats
 from sotkit.core.errors import InputError
 from sotkit.core.files import read_text
 
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"})
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
 
 
 def folder_name(folder: Path) -> str:
     """A link keeps its own name."""
     return folder.name if folder.name not in ("", "..") else folder.resolve().name
-
-
-def list_visible(folder: Path) -> list[Path]:
-    """A folder's entries in numeric order, without the hidden files that file managers leave."""
-    return [folder / name for name in natsorted(os.listdir(folder)) if not name.startswith(".")]
-
-
-def list_images(folder: Path) -> list[Path]:
-    return [path for path in list_visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:

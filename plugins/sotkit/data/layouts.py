@@ -9,16 +9,9 @@ import numpy as np
 
 from sotkit.core.errors import InputError
 from sotkit.core.files import read_text
+from sotkit.core.frame_files import list_frames, list_images, list_visible
 from sotkit.data.annotated import AnnotatedSequence, Listed
-from sotkit.data.annotations import (
-    folder_name,
-    list_images,
-    list_visible,
-    read_boxes,
-    read_lines,
-    read_numbers,
-    read_table,
-)
+from sotkit.data.annotations import folder_name, read_boxes, read_lines, read_numbers, read_table
 from sotkit.data.regions import enclosing_boxes
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv"})
@@ -84,7 +77,7 @@ def plain(folder: Path) -> Iterator[Listed]:
 
 def _read_plain(name: str, path: Path) -> AnnotatedSequence:
     folder, boxes = path.parent, read_boxes(path)
-    frames = list_images(folder / "img" if (folder / "img").is_dir() else folder)
+    frames = list_frames(folder / "img" if (folder / "img").is_dir() else folder)
     if len(frames) > len(boxes) and name in _FIRST_FRAME:
         frames = frames[_FIRST_FRAME[name] - 1 :][: len(boxes)]
     for flags in filter(Path.exists, (folder / file for file in _ABSENCE_FILES)):
@@ -115,7 +108,7 @@ def _starts_with_a_shape(path: Path) -> bool:
 
 def _read_vot(name: str, path: Path) -> AnnotatedSequence:
     folder, boxes = path.parent, enclosing_boxes(path)
-    frames = list_images(folder / "color" if (folder / "color").is_dir() else folder)
+    frames = list_frames(folder / "color" if (folder / "color").is_dir() else folder)
     tags = {
         file.stem: np.isin(np.arange(len(boxes)), np.flatnonzero(read_numbers(file)))
         for file in sorted([*folder.glob("[!.]*.tag"), *folder.glob("[!.]*.label")])
@@ -163,7 +156,7 @@ def _text_files(folder: Path) -> list[Path]:
 
 def nfs(folder: Path) -> Iterator[Listed]:
     def read(path: Path) -> AnnotatedSequence:
-        frames, lines = list_images(path.with_suffix("")), read_lines(path)
+        frames, lines = list_frames(path.with_suffix("")), read_lines(path)
         try:
             boxes = np.array([line.split()[1:5] for _, line in lines], np.float64).reshape(len(lines), 4)
         except ValueError:
@@ -183,7 +176,7 @@ def nfs(folder: Path) -> Iterator[Listed]:
 
 def trackingnet(folder: Path) -> Iterator[Listed]:
     def read(path: Path, images: Path) -> AnnotatedSequence:
-        return AnnotatedSequence(path.stem, list_images(images), read_boxes(path), path)
+        return AnnotatedSequence(path.stem, list_frames(images), read_boxes(path), path)
 
     subset = "test" if folder_name(folder).upper() == "TEST" else "train"
     for path in _text_files(folder / "anno"):

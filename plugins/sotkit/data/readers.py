@@ -11,7 +11,8 @@ import numpy as np
 from sotkit.core import boxes
 from sotkit.core.errors import InputError
 from sotkit.core.files import read_text
-from sotkit.data.annotations import list_images, list_visible, read_table
+from sotkit.core.frame_files import list_images, list_visible
+from sotkit.data.annotations import read_table
 from sotkit.data.scenes import Dataset, Scene
 from sotkit.data.sequences import find_sequences
 

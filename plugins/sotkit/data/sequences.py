@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from sotkit.core.frame_files import list_visible
 from sotkit.data import layouts
 from sotkit.data.annotated import AnnotatedSequence, Listed
-from sotkit.data.annotations import list_visible, read_lines
+from sotkit.data.annotations import read_lines
 
 __all__ = ["AnnotatedSequence", "choose_subset", "find_sequences", "list_sequences"]
 

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from sotkit.core.errors import InputError
+from sotkit.core.frame_files import IMAGE_SUFFIXES
 from sotkit.core.frames import Frame, Pixels
-from sotkit.data.annotations import IMAGE_SUFFIXES
 
 STYLE_SIDE = 256  # it sets the size of the strokes
 
