@@ -1,6 +1,5 @@
 """Copies of a data set with changed pictures, and all else as it was."""
 
-import hashlib
 import json
 import os
 import re
@@ -17,7 +16,7 @@ from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
 from sotkit import InputError
-from sotkit.core.files import read_text, replacing, write_text
+from sotkit.core.files import read_text, replacing, stamp, write_text
 from sotkit.core.frame_files import list_visible
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
@@ -48,8 +47,9 @@ class _Batch:
 
 def write_copies(source: Inventory, copies: Sequence[Copy], parallelism: Parallelism) -> str:
     """Only missing files are written, so a stopped run resumes and no file is ever replaced. Returns a summary."""
-    stamp = _stamp(source)
-    records = [{"format": RECORD_FORMAT, "source": stamp, "options": copy.options} for copy in copies]
+    files = {picture.name: picture.file for picture in source.pictures} | dict(source.other_files)
+    origin = stamp({name.as_posix(): file for name, file in files.items()})
+    records = [{"format": RECORD_FORMAT, "source": origin, "options": copy.options} for copy in copies]
     for copy, record in zip(copies, records, strict=True):
         _check_destination(source, copy.folder, record)
     total, written = len(source.pictures) * len(copies), 0
@@ -72,14 +72,6 @@ def write_copies(source: Inventory, copies: Sequence[Copy], parallelism: Paralle
                     with replacing(target) as scratch:
                         shutil.copyfile(file, scratch)
     return f"images written: {written}; already there: {total - written}"
-
-
-def _stamp(source: Inventory) -> str:
-    """Changes when a file is added, removed or written to."""
-    digest = hashlib.sha256()
-    for name, file in [*((picture.name, picture.file) for picture in source.pictures), *source.other_files.items()]:
-        digest.update(repr((name.as_posix(), (status := file.stat()).st_size, status.st_mtime_ns)).encode())
-    return digest.hexdigest()
 
 
 def _check_destination(source: Inventory, folder: Path, record: dict[str, Any]) -> None:

@@ -136,7 +136,9 @@ def _start_worker(number: int, lifeline: Connection) -> None:
 
     global worker_number
     worker_number = number
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for name in ("SIGINT", "SIGHUP"):  # a terminal sends them to all its processes, and the parent answers
+        if hasattr(signal, name):
+            signal.signal(signal.Signals[name], signal.SIG_IGN)
     cv2.setNumThreads(1)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -1,6 +1,5 @@
 """Runs on disk: each sequence is stored as it finishes, and reused only for the same tracker on the same frames."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from sotkit import InputError
-from sotkit.core.files import read_text, sha256, write_text
+from sotkit.core.files import read_text, sha256, stamp, write_text
 from sotkit.data.annotations import format_boxes, read_boxes
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.parallel import Failure, Parallelism
@@ -25,11 +24,8 @@ class StoredRuns:
 
     def __init__(self, sequence: AnnotatedSequence) -> None:
         self._sequence = sequence
-        digest = hashlib.sha256(sequence.boxes[0].tobytes() + str(sequence.length).encode())
-        for file in [sequence.video] if sequence.video else sequence.frames:
-            with suppress(OSError):  # the run will report it
-                digest.update(repr((file.name, (status := file.stat()).st_size, status.st_mtime_ns)).encode())
-        self._input = digest.hexdigest()
+        files = [sequence.video] if sequence.video else sequence.frames
+        self._input = stamp(files, sequence.boxes[0].tobytes() + str(sequence.length).encode())
 
     def boxes_file(self, folder: Path) -> Path:
         return folder / f"{self._sequence.name}.txt"

@@ -1,13 +1,15 @@
 """The `sotkit` command. Commands import what they need, so that `--help` answers at once."""
 
+import argparse
 import os
-import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 
 from sotkit_harness.cli import measuring, robustness, scoring, tracking, training, vot
 from sotkit_harness.cli.options import Parser
+from sotkit_harness.cli.signals import exit_status, stopping_on_signals
 
 
 def _parser() -> Parser:
@@ -24,6 +26,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     # OpenCV and FFmpeg would print their own account of errors that are reported below.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    try:
+        with stopping_on_signals():
+            return _run(args)
+    except KeyboardInterrupt as interruption:
+        with suppress(OSError):  # after a hang-up there is no terminal
+            print("sotkit: interrupted", file=sys.stderr)
+        return exit_status(interruption)
+
+
+def _run(args: argparse.Namespace) -> int:
     from sotkit import InputError
 
     try:
@@ -31,7 +43,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print("sotkit: error:", " ".join(str(error).split()), file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("sotkit: interrupted", file=sys.stderr)
-        return 128 + signal.SIGINT
     return 0

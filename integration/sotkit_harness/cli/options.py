@@ -3,7 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 if TYPE_CHECKING:
     from sotkit import Tracker
@@ -12,7 +12,26 @@ MAIN_TRACKERS = ["dtnet", "noisyotnet", "atom", "siamrpnpp"]
 TRACKER_HELP = "a name from `sotkit list`, a definition file, or the output of `sotkit train`"
 
 
+class _Given(argparse.Action):
+    """Stores a value. Given again, a list grows and a single value is refused, where argparse would drop the first."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, values: Any, option: str | None = None
+    ) -> None:
+        given = vars(args).setdefault("given_options", set())
+        if self.dest in given:
+            if self.nargs not in ("+", "*"):
+                raise argparse.ArgumentError(self, "it takes one value, and was given more than once")
+            values = getattr(args, self.dest) + values
+        given.add(self.dest)
+        setattr(args, self.dest, values)
+
+
 class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Given)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
@@ -50,8 +69,14 @@ def positive(text: str) -> int:
 
 
 def given_settings(args: argparse.Namespace) -> dict[str, str]:
-    common = {key: value for key in ("device", "threads", "seed") if (value := getattr(args, key)) is not None}
-    return dict(args.set) | common
+    from sotkit import InputError
+
+    common = [(key, value) for key in ("device", "threads", "seed") if (value := getattr(args, key)) is not None]
+    settings: dict[str, str] = {}
+    for key, value in [*args.set, *common]:
+        if settings.setdefault(key, value) != value:
+            raise InputError(f"the setting {key} is given twice, as {settings[key]} and as {value}")
+    return settings
 
 
 def create_trackers(args: argparse.Namespace, names: Sequence[str]) -> list["Tracker"]:
