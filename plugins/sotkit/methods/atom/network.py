@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNELS, FINE_STRIDE, Features
 from sotkit.features.layers import Pointwise, project
+from sotkit.features.matcher import FINE_WIDTH, Template
 from sotkit.features.pooling import roi_pool, roi_pool_gradient
-from sotkit.methods.fct.network import FINE_WIDTH, Template
 from sotkit.methods.fct.reuse import FrozenFCT
 
 STRIDES = (FINE_STRIDE, COARSE_STRIDE)

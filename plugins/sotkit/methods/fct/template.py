@@ -4,8 +4,9 @@ import torch
 
 from sotkit.core.boxes import Floats
 from sotkit.features.extractor import View
+from sotkit.features.matcher import Template
 from sotkit.features.runtime import Runner
-from sotkit.methods.fct.network import FCTHead, Template
+from sotkit.methods.fct.network import FCTHead
 
 
 class RunningTemplate:

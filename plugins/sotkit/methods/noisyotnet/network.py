@@ -9,8 +9,8 @@ from torch.nn import functional as F
 
 from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features
 from sotkit.features.layers import Pointwise, project
+from sotkit.features.matcher import FINE_WIDTH, Template
 from sotkit.features.pooling import roi_pool, scale_boxes
-from sotkit.methods.fct.network import FINE_WIDTH, Template
 from sotkit.methods.fct.reuse import FrozenFCT
 
 _INITIAL_SIGMA = 0.017

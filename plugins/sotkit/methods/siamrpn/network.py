@@ -5,8 +5,9 @@ from torch import Tensor, nn
 
 from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features
 from sotkit.features.layers import MixBlock, project, unit_length, upsample
+from sotkit.features.matcher import FINE_WIDTH, MATCH_CHANNELS
 from sotkit.features.pooling import roi_pool
-from sotkit.methods.fct.network import EMBEDDING_CHANNELS, FINE_WIDTH, MATCH_CHANNELS, FCTHead
+from sotkit.methods.fct.network import EMBEDDING_CHANNELS, FCTHead
 from sotkit.methods.siamrpn.rpn import BOX_CHANNELS, SCORE_CHANNELS, LevelFusion, Proposals, depthwise_correlation
 
 _ANCHOR_SCALE = 6
