@@ -64,7 +64,7 @@ class Entry:
     def settings(self, **changes: Any) -> Settings:
         fields = self.tracker_class.settings_class.model_fields
         values = {
-            key: self._anchored(value, is_file=key in fields and fields[key].annotation is Path)
+            key: self._anchored(value, is_file=key in fields and fields[key].annotation in (Path, Path | None))
             for key, value in self.definition.settings.items()
         } | changes
         return checked_settings(self.tracker_class.settings_class, self.name, values)

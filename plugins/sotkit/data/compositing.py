@@ -22,12 +22,15 @@ class Pose:
     stretch: float = 1.0  # factor on width / height
     shear: float = 0.0
     mirrored: bool = False
+    aspect: float | None = None  # the width / height to which the resulting box is stretched last of all
 
     def apply(self, subject: Subject) -> tuple[Floats, Floats]:
         """The matrix that puts the subject in this pose, and its outline there."""
         cos, sin = np.cos(self.angle), np.sin(self.angle)
         width = -self.stretch if self.mirrored else self.stretch
         linear = np.array([[cos, -sin], [sin, cos]]) @ np.array([[width, self.shear], [0, 1]])
+        if self.aspect is not None:
+            linear *= np.array([[self.aspect], [1]]) / np.ptp(subject.outline @ linear.T, axis=0)[:, None]
         outline = subject.outline @ linear.T
         box = boxes.enclose(outline)
         zoom = self.side / boxes.mean_side(box)
@@ -77,36 +80,45 @@ def backdrop(frame: Frame, size: Size, zoom: float, position: Floats) -> Pixels:
     return warp(frame, np.column_stack([np.eye(2) * scale, shift]), size)
 
 
-def paste(canvas: Pixels, subject: Subject, pose: Pose, tint: Tint | None = None) -> Floats:
-    """Draw the subject over the canvas and return its outline."""
+def silhouette(subject: Subject, pose: Pose, size: Size) -> Pixels:
+    """The subject's mask in a pose. Its outline stands in for a mask that it lacks."""
+    return _silhouette(subject, *pose.apply(subject), size)
+
+
+def _silhouette(subject: Subject, matrix: Floats, outline: Floats, size: Size) -> Pixels:
+    if subject.mask is None:
+        shape = cv2.fillConvexPoly(np.zeros(size[::-1], np.uint8), np.rint(outline - 0.5).astype(np.int32), (255,))
+        return np.asarray(shape, np.uint8)
+    between_centres = np.column_stack([matrix[:, :2], matrix[:, 2] + matrix[:, :2].sum(axis=1) / 2 - 0.5])
+    return np.asarray(cv2.warpAffine(subject.mask, between_centres, size), np.uint8)
+
+
+def paste(
+    canvas: Pixels, subject: Subject, pose: Pose, tint: Tint | None = None, hidden: Pixels | None = None
+) -> Floats:
+    """Draw the subject over the canvas and return its outline. What it covers is erased from the mask `hidden`."""
     matrix, outline = pose.apply(subject)
     low = np.maximum(outline.min(axis=0) - 3, 0).astype(int)
     high = np.minimum(outline.max(axis=0) + 4, canvas.shape[1::-1]).astype(int)
     if (high <= low).any():
         return outline
-    size = (int(high[0] - low[0]), int(high[1] - low[1]))
+    size, place = (int(high[0] - low[0]), int(high[1] - low[1])), np.s_[low[1] : high[1], low[0] : high[0]]
     matrix[:, 2] -= low
-    pixels = warp(subject.frame, matrix, size)
-    if subject.mask is None:
-        shape = cv2.fillConvexPoly(
-            np.zeros(size[::-1], np.uint8), np.rint(outline - low - 0.5).astype(np.int32), (255,)
-        )
-        softened = cv2.blur(shape, (5, 5))
-    else:
-        matrix[:, 2] += matrix[:, :2].sum(axis=1) / 2 - 0.5
-        softened = cv2.GaussianBlur(cv2.warpAffine(subject.mask, matrix, size), (3, 3), 0.6)
+    pixels, shape = warp(subject.frame, matrix, size), _silhouette(subject, matrix, outline - low, size)
+    softened = cv2.blur(shape, (5, 5)) if subject.mask is None else cv2.GaussianBlur(shape, (3, 3), 0.6)
     alpha = softened.astype(np.float32) / 255
-    region = canvas[low[1] : high[1], low[0] : high[0]]
-    region[:] = cv2.blendLinear(pixels if tint is None else tint.apply(pixels), region, alpha, 1 - alpha)
+    canvas[place] = cv2.blendLinear(pixels if tint is None else tint.apply(pixels), canvas[place], alpha, 1 - alpha)
+    if hidden is not None:
+        hidden[place] = hidden[place] * (1 - alpha)
     return outline
 
 
-def cover(canvas: Pixels, box: Floats, texture: Frame, position: Floats) -> None:
+def cover(canvas: Pixels, box: Floats, texture: Frame, position: Floats, hidden: Pixels | None = None) -> None:
     """Hide a box behind a rounded patch of another image."""
     sides = box[2:] * min(0.6 * min(texture.size[0] / box[2], texture.size[1] / box[3]), 1.5)
     centre = sides / 2 + (texture.size - sides) * position
     patch = Subject(texture, centre + ROUNDED_SQUARE * sides)
-    paste(canvas, patch, Pose(boxes.centre(box), boxes.mean_side(box)))
+    paste(canvas, patch, Pose(boxes.centre(box), boxes.mean_side(box)), hidden=hidden)
 
 
 def bend(picture: Pixels, outline: Floats, shifts: Floats) -> tuple[Pixels, Floats]:

@@ -1,7 +1,8 @@
 """Training pairs: two search crops of one object, each of which can serve as the other's reference."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ from sotkit.data.scenes import Subject
 from sotkit.features.crops import PADDING
 
 _MAX_FRAME_GAP = 60
+_BLURRED_SIDE = 46  # blur grows with the target up to this side
 
 
 class Pairs(NamedTuple):
@@ -25,6 +27,11 @@ class Pairs(NamedTuple):
     crops: Pixels
     boxes: NDArray[np.float32]
     present: NDArray[np.bool_]
+
+    def mirrored(self) -> "Pairs":
+        crops, targets = np.asarray(self.crops), np.asarray(self.boxes).copy()
+        targets[:, 0] = crops.shape[2] - targets[:, 0] - targets[:, 2]
+        return Pairs(crops[:, :, ::-1].copy(), targets, self.present)
 
 
 @dataclass(frozen=True)
@@ -35,54 +42,86 @@ class PairSpec:
     absent_share: float = 0.15
 
 
+class View(NamedTuple):
+    picture: Pixels
+    box: Floats
+    mask: Pixels  # of what is visible of the target; of its outline, if it has no mask
+
+
 def make_pairs(sampler: Sampler, count: int, spec: PairSpec, rng: np.random.Generator) -> Pairs:
-    draws = [sampler.draw(rng) for _ in range(count)]
-    views = []
-    for draw in draws:
-        others = [other.subject for other in draws if other is not draw] or [sampler.draw(rng).subject]
-        maker = _PairMaker(draw, others, spec, rng)
-        views += [maker.view(0, True), maker.view(1, rng.random() >= spec.absent_share)]
-    crops, targets, present = zip(*views, strict=True)
-    return Pairs(np.stack(crops), np.array(targets, np.float32), np.array(present))
+    makers = PairMaker.for_batch([sampler.draw(rng) for _ in range(count)], sampler, spec, rng)
+    return as_pairs(makers, [view for maker in makers for view in maker.views()])
 
 
-class _PairMaker:
+def as_pairs(makers: Sequence["PairMaker"], views: Sequence[View]) -> Pairs:
+    present = np.array([(True, maker.stays) for maker in makers]).ravel()
+    return Pairs(
+        np.stack([view.picture for view in views]), np.array([view.box for view in views], np.float32), present
+    )
+
+
+class PairMaker:
     """Decides what two views share, then draws each of them."""
+
+    pasted_stills, pasted_video = 0.7, 0.3  # of those with masks, the share that gets a foreign background
+    loose_share = 0.1
+    occluded_shares = 0.1, 0.4  # of first and second views
+    coarse_share, coarse_sides = 0.25, (8, 32)  # of targets that are recorded with few pixels, and their mean sides
+    light_change = 1.0
 
     def __init__(self, draw: Draw, others: list[Subject], spec: PairSpec, rng: np.random.Generator) -> None:
         self.spec, self.rng, self.others = spec, rng, others
         self.cutouts = [other for other in others if other.mask is not None]
         self.is_video = len(draw.scene.frames) > 1
         self.subjects = self._two_subjects(draw)
+        self.has_mask = self.subjects[0].mask is not None
+        self.stays = not self._chance(spec.absent_share)  # whether the second view shows the target
         # On a foreign background, the context cannot give the target away.
-        self.pasted = self.subjects[0].mask is not None and self._chance(0.3 if self.is_video else 0.7)
-        self.background = self._other().frame, rng.uniform(1, 2.5)
+        self.pasted = self.has_mask and self._chance(self.pasted_video if self.is_video else self.pasted_stills)
+        self.in_sky = self.pasted and self._chance(0.12)  # small and far, before a nearly empty background
+        if self._chance(0.6 if self.in_sky else self.loose_share):
+            margins = rng.uniform(0, 0.6 if self.in_sky else 0.2) * rng.uniform(0.3, 1, 4)
+            self.subjects = [subject.loosened(margins) for subject in self.subjects]
+        self.background = self._other().frame, rng.uniform(30, 150) if self.in_sky else rng.uniform(1, 2.5)
         self.lookalike = self._lookalike(draw)
         self.mirrored = self._chance(0.5)
         self.angle = rng.uniform(-np.pi, np.pi) if self.pasted and self._chance(0.2) else 0.0
         self.stretch = np.exp(rng.normal(0, 0.2))
         self.camera = camera.Camera.random(rng)
-        self.light = rng.normal(0, 0.8, 7)
-        self.resolution = np.exp(rng.uniform(np.log(8), np.log(32))) / spec.target_side if self._chance(0.25) else 1.0
-        if boxes.mean_side(self.subjects[0].box) < 24:
-            self.resolution = 1.0
+        self.light = rng.normal(0, 0.8 * self.light_change, 7)
+        self.resolution = 1.0
+        if self._chance(0.8 if self.in_sky else self.coarse_share) and boxes.mean_side(self.subjects[0].box) >= 24:
+            self.resolution = np.exp(rng.uniform(*np.log(self.coarse_sides))) / spec.target_side
 
-    def view(self, index: int, present: bool) -> tuple[Pixels, Floats, bool]:
+    @classmethod
+    def for_batch(cls, draws: list[Draw], sampler: Sampler, spec: PairSpec, rng: np.random.Generator) -> list[Self]:
+        """A maker per draw. The other draws are its backgrounds, distractors and occluders."""
+        others = [[other.subject for other in draws if other is not draw] for draw in draws]
+        return [
+            cls(draw, rest or [sampler.draw(rng).subject], spec, rng) for draw, rest in zip(draws, others, strict=True)
+        ]
+
+    def views(self) -> tuple[View, View]:
+        return self._view(0, True), self._view(1, self.stays)
+
+    def _view(self, index: int, present: bool) -> View:
         subject, pose = self.subjects[index], self._pose()
-        picture, outline = self._stage(subject, pose, present)
-        if self._chance(0.4 if index else 0.1):
-            self._occlude(picture, boxes.enclose(outline))
+        picture, mask, outline = self._stage(subject, pose, present)
+        if self._chance(self.occluded_shares[index]) and not self.in_sky:
+            self._occlude(picture, mask, boxes.enclose(outline))
         if self._chance(0.15 if self.is_video else 0.5):
-            cells = round(1.5 * self.spec.size / self.spec.target_side)
-            shifts = self.rng.normal(0, self.rng.uniform(0.02, 0.09) * pose.side, (cells, cells, 2))
-            picture, outline = compositing.bend(picture, outline, shifts)
-        picture, box = self._photograph(picture), boxes.enclose(outline)
+            layers, outline = compositing.bend(np.dstack([picture, mask]), outline, self._shifts(pose))
+            picture, mask = np.ascontiguousarray(layers[..., :3]), layers[..., 3]
+        view = View(self._photograph(picture), boxes.enclose(outline), mask)
         if self._chance(0.15):
-            self._end_frame(picture, box)
-        return picture, boxes.from_centre(boxes.centre(box), np.maximum(box[2:], 2)), present
+            view = self._end_frame(view)
+        return view._replace(box=boxes.from_centre(boxes.centre(view.box), np.maximum(view.box[2:], 2)))
 
-    def _stage(self, subject: Subject, pose: Pose, present: bool) -> tuple[Pixels, Floats]:
-        """The target among distractors, and its outline. An absent target is left out, replaced, moved or covered."""
+    def _stage(self, subject: Subject, pose: Pose, present: bool) -> tuple[Pixels, Pixels, Floats]:
+        """The target among distractors, its mask and its outline.
+
+        An absent target is left out, replaced, moved or covered.
+        """
         shown, shown_pose, outline, covered = subject, pose, pose.apply(subject)[1], False
         if not (present or self.pasted):
             if self._chance(0.35):
@@ -95,33 +134,44 @@ class _PairMaker:
                 )
             else:
                 covered = True
+        size = self.spec.size, self.spec.size
         if self.pasted:
             picture = self._backdrop()
         else:
             fills_image = 4 * boxes.mean_side(shown.box) > min(shown.frame.size)
             beyond = self._backdrop() if fills_image and self._chance(0.65) else None
-            picture = compositing.render(shown, shown_pose, (self.spec.size, self.spec.size), beyond)[0]
-        box = boxes.enclose(outline)
-        self._add_distractors(picture, subject, box)
+            picture = compositing.render(shown, shown_pose, size, beyond)[0]
+        box, mask = boxes.enclose(outline), compositing.silhouette(shown, pose, size)
+        self._add_distractors(picture, None if self.pasted else mask, subject, box)
         if present and self.pasted:
             compositing.paste(picture, subject, pose)
         if covered:
-            self._cover(picture, boxes.from_centre(pose.centre, box[2:] * 1.3 + 4))
-        return picture, outline
+            self._cover(picture, None, boxes.from_centre(pose.centre, box[2:] * 1.3 + 4))
+        return picture, mask, outline
 
-    def _end_frame(self, picture: Pixels, box: Floats) -> None:
+    def _shifts(self, pose: Pose) -> Floats:
+        cells = round(1.5 * self.spec.size / self.spec.target_side)
+        return self.rng.normal(0, self.rng.uniform(0.02, 0.09) * pose.side, (cells, cells, 2))
+
+    def _end_frame(self, view: View) -> View:
         """Pad one side as the edge of a frame does, near the target or through it."""
         axis, direction = self.rng.integers(2), self.rng.choice([-1, 1])
-        edge = max(round(boxes.centre(box)[axis] + direction * box[2 + axis] * self.rng.uniform(0.2, 1.5)), 0)
-        picture.swapaxes(0, 1 - axis)[slice(edge, None) if direction > 0 else slice(edge)] = PADDING
+        edge = boxes.centre(view.box)[axis] + direction * view.box[2 + axis] * self.rng.uniform(0.2, 1.5)
+        edge = max(round(edge), 0)
+        beyond = slice(edge, None) if direction > 0 else slice(edge)
+        view.picture.swapaxes(0, 1 - axis)[beyond] = PADDING
+        view.mask.swapaxes(0, 1 - axis)[beyond] = 0
+        corners = np.array([view.box[:2], view.box[:2] + view.box[2:]])  # a box stops at the edge
+        corners[:, axis] = (np.minimum if direction > 0 else np.maximum)(corners[:, axis], edge)
+        return view._replace(box=boxes.enclose(corners))
 
-    def _two_subjects(self, draw: Draw) -> tuple[Subject, Subject]:
+    def _two_subjects(self, draw: Draw) -> list[Subject]:
         if self.is_video:
             near = [number for number in draw.frame_numbers if abs(number - draw.frame_number) <= _MAX_FRAME_GAP]
-            return draw.subject, draw.scene.load(draw.object_index, int(self.rng.choice(near)))[1] or draw.subject
+            return [draw.subject, draw.scene.load(draw.object_index, int(self.rng.choice(near)))[1] or draw.subject]
         takes_part = boxes.mean_side(draw.subject.box) > 90 and self._chance(0.2)
         subject = draw.subject.part(self.rng) if takes_part else draw.subject
-        return subject, subject
+        return [subject, subject]
 
     def _lookalike(self, draw: Draw) -> Subject | None:
         if self.is_video or draw.next_scene is draw.scene or not self._chance(0.5 if self.pasted else 0.2):
@@ -130,7 +180,9 @@ class _PairMaker:
         return similar.subject if similar else None
 
     def _backdrop(self) -> Pixels:
-        frame, zoom = self.background if self._chance(0.6) else (self._other().frame, self.rng.uniform(1, 2.5))
+        frame, zoom = self.background
+        if not (self.in_sky or self._chance(0.6)):
+            frame, zoom = self._other().frame, self.rng.uniform(1, 2.5)
         return compositing.backdrop(frame, (self.spec.size, self.spec.size), zoom, self.rng.random(2))
 
     def _pose(self) -> Pose:
@@ -149,7 +201,7 @@ class _PairMaker:
             mirrored=self.mirrored != self._chance(0.15),
         )
 
-    def _add_distractors(self, picture: Pixels, subject: Subject, box: Floats) -> None:
+    def _add_distractors(self, picture: Pixels, mask: Pixels | None, subject: Subject, box: Floats) -> None:
         distractors: list[tuple[Subject, Tint | None]] = []
         if self.cutouts and self._chance(0.7 if self.pasted else 0.15):
             distractors.append((self._cutout(), None))
@@ -159,32 +211,34 @@ class _PairMaker:
             distractors.append((subject, Tint.random(self.rng)))
         for distractor, tint in distractors:
             pose = self._pose()
-            pose = replace(pose, centre=self.spec.size * self.rng.uniform(0.12, 0.88, 2))
+            pose = replace(pose, centre=self._distractor_place())
             if tint is not None:
                 pose = replace(pose, mirrored=not self.mirrored, stretch=pose.stretch * np.exp(self.rng.normal(0, 0.2)))
             if (np.abs(pose.centre - boxes.centre(box)) / box[2:]).max() > (0.55 if self.pasted else 0.85):
-                compositing.paste(picture, distractor, pose, tint)
+                compositing.paste(picture, distractor, pose, tint, mask)
 
-    def _occlude(self, picture: Pixels, box: Floats) -> None:
+    def _distractor_place(self) -> Floats:
+        return self.spec.size * self.rng.uniform(0.12, 0.88, 2)
+
+    def _occlude(self, picture: Pixels, mask: Pixels, box: Floats) -> None:
         direction = self.rng.uniform(0, 2 * np.pi)
         offset = np.array([np.cos(direction), np.sin(direction)]) * self.rng.uniform(0.3, 0.75)
         centre = boxes.centre(box) + offset * box[2:]
         if self.cutouts and self._chance(0.55):
-            compositing.paste(picture, self._cutout(), Pose(centre, boxes.mean_side(box) * self.rng.uniform(0.6, 1.2)))
+            pose = Pose(centre, boxes.mean_side(box) * self.rng.uniform(0.6, 1.2))
+            compositing.paste(picture, self._cutout(), pose, hidden=mask)
         elif self._chance(0.25):  # a pole or a branch
-            self._cover(
-                picture, boxes.from_centre(centre - offset * box[2:] / 2, box[2:] * self.rng.permutation([0.25, 3]))
-            )
+            sides = box[2:] * self.rng.permutation([0.25, 3])
+            self._cover(picture, mask, boxes.from_centre(centre - offset * box[2:] / 2, sides))
         else:
-            self._cover(picture, boxes.from_centre(centre, box[2:] * self.rng.uniform(0.6, 1.3, 2)))
+            self._cover(picture, mask, boxes.from_centre(centre, box[2:] * self.rng.uniform(0.6, 1.3, 2)))
 
     def _photograph(self, picture: Pixels) -> Pixels:
-        rng, side = self.rng, self.spec.target_side
+        rng, side = self.rng, min(self.spec.target_side, _BLURRED_SIDE)
         if self._chance(0.2):
             picture = camera.shade(picture, rng.normal(0, 0.35, (7, 7)))
-        picture = camera.relight(
-            picture, self.light + rng.normal(0, 1.3 if self._chance(0.25) else 0.5, 7), self.camera.grey
-        )
+        change = self.light_change * rng.normal(0, 1.3 if self._chance(0.25) else 0.5, 7)
+        picture = camera.relight(picture, self.light + change, self.camera.grey)
         if self._chance(0.15):
             picture = camera.smear(picture, np.clip(rng.normal(0, 0.14, 2), -0.35, 0.35) * side)
         elif self._chance(0.1):
@@ -194,9 +248,9 @@ class _PairMaker:
             resolution = rng.uniform(0.2, 0.6)
         return self.camera.record(picture, rng, resolution)
 
-    def _cover(self, picture: Pixels, box: Floats) -> None:
+    def _cover(self, picture: Pixels, mask: Pixels | None, box: Floats) -> None:
         texture: Frame = self._other().frame
-        compositing.cover(picture, box, texture, self.rng.random(2))
+        compositing.cover(picture, box, texture, self.rng.random(2), mask)
 
     def _other(self) -> Subject:
         return self.others[self.rng.integers(len(self.others))]

@@ -28,9 +28,10 @@ class Sampler:
         self._datasets = datasets
         self._sizes = np.sqrt([dataset.frame_count for dataset in datasets])
         self._is_video = [dataset.is_video for dataset in datasets]
+        self._has_masks = [dataset.has_masks for dataset in datasets]
 
-    def draw(self, rng: np.random.Generator, video_weight: float = _VIDEO_WEIGHT) -> Draw:
-        weights = self._sizes * np.where(self._is_video, video_weight, 1)
+    def draw(self, rng: np.random.Generator, video_weight: float = _VIDEO_WEIGHT, mask_weight: float = 1) -> Draw:
+        weights = self._sizes * np.where(self._is_video, video_weight, 1) * np.where(self._has_masks, mask_weight, 1)
         for _ in range(_ATTEMPTS):
             scenes = self._datasets[rng.choice(len(self._datasets), p=weights / weights.sum())].scenes
             position = int(rng.integers(len(scenes)))

@@ -45,6 +45,12 @@ class Subject:
         centre = box[:2] + box[2:] * rng.uniform((0.3, 0.1), (0.7, 0.6))
         return Subject.from_box(self.frame, boxes.from_centre(centre, sides))
 
+    def loosened(self, margins: Floats) -> "Subject":
+        """As a careless hand marks it: with `margins`, shares of its box, at the left, top, right and bottom."""
+        box = self.box
+        outline = (self.outline - box[:2]) * (1 + margins[:2] + margins[2:]) + box[:2] - margins[:2] * box[2:]
+        return Subject(self.frame, outline, self.mask)
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -112,6 +118,10 @@ class Dataset:
     @property
     def is_video(self) -> bool:
         return self.frame_count > len(self.scenes)
+
+    @property
+    def has_masks(self) -> bool:
+        return bool(self.scenes[0].masks)
 
     def describe(self) -> str:
         clips = f" in {len(self.scenes)} clips" if self.is_video else ""

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from sotkit.features.layers import MixBlock, project, upsample
 
+DETAIL_STRIDE, DETAIL_CHANNELS = 4, 24
 FINE_STRIDE, FINE_CHANNELS = 8, 48
 COARSE_STRIDE, COARSE_CHANNELS = 16, 112
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -120,10 +121,15 @@ class Backbone(nn.Module):
         self.fuse = MixBlock(FINE_CHANNELS)
 
     def forward(self, crops: Tensor) -> Features:
+        return Features(*self.with_detail(crops)[1:])
+
+    def with_detail(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """An early map at stride 4, and then the two of `Features`."""
         x = (crops.permute(0, 3, 1, 2).float() - self.mean) / self.deviation
-        fine = self.stages[2](self.stages[1](self.stages[0](F.hardswish(self.stem(x)))))
+        detail = self.stages[1](self.stages[0](F.hardswish(self.stem(x))))
+        fine = self.stages[2](detail)
         coarse = self.coarse_norm(self.stages[4](self.stages[3](fine)))
-        return Features(self.fuse(self.lateral(fine) + upsample(self.top_down(coarse))), coarse)
+        return detail, self.fuse(self.lateral(fine) + upsample(self.top_down(coarse))), coarse
 
     def freeze_costly_layers(self) -> None:
         """Fix the first blocks and the 5x5 filters, whose gradients would double the cost of a training step."""

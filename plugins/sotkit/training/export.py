@@ -24,7 +24,7 @@ def export(tracker: Part, data: list[str], provenance: dict[str, Any], out: Path
 
     manifest = weights.Manifest()
     for key, source in sorted(dict(settings).items()):  # `backbone` comes before the heads that name it
-        if not isinstance(source, Path):
+        if not (isinstance(source, Path) or (recipe and key in recipe.networks)):
             continue
         values[key] = f"{key}.safetensors" if recipe and key in recipe.networks else f"{key}{source.suffix}"
         with replacing(out / values[key]) as scratch:

@@ -31,6 +31,7 @@ class Job:
     compile: bool
     workers: int = 0  # processes that make batches
     styles: Sequence[Path] = ()  # paintings
+    start: Path | None = None  # the folder of an earlier run, to go on from
 
     def accelerate(self, function: _Function) -> _Function:
         """Run a function in bfloat16 where the device has it, and compiled if the user asked."""

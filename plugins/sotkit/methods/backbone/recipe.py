@@ -1,16 +1,22 @@
-"""Fine-tunes the ImageNet backbone for tracking, together with FCT's head."""
+"""Fine-tunes the ImageNet backbone for tracking, together with FCT's head and the refiner."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn, optim
 
+from sotkit.data.close_ups import CloseUps, make_close_ups
 from sotkit.data.pairs import Pairs, PairSpec, make_pairs
+from sotkit.features import networks
 from sotkit.features.backbone import Backbone
 from sotkit.features.hub import hub_weights
+from sotkit.features.refiner import Refinement, Refiner
 from sotkit.methods.fct.loss import fct_losses
 from sotkit.methods.fct.network import FCTHead, Prediction
 from sotkit.methods.head_recipe import pair_tensors
+from sotkit.methods.refiner.loss import CloseUpBatch, refine_pairs, refiner_losses
 from sotkit.training.batches import Batches
 from sotkit.training.optimizers import head_optimizers
 from sotkit.training.recipe import Job, Recipe
@@ -18,7 +24,10 @@ from sotkit.training.recipe import Job, Recipe
 HUB_MODEL = "timm/mobilenetv3_large_100.ra_in1k"
 # Small crops teach the most per second; the others keep the features good at every size that a tracker may use.
 _SMALL, _MEDIUM, _LARGE = PairSpec(128, 38), PairSpec(192, 46), PairSpec(256, 56)
-_CYCLE = (_SMALL, _MEDIUM, _SMALL, _MEDIUM, _SMALL, _MEDIUM, _SMALL, _LARGE)
+# A number stands for the refiner's close-ups of that size.
+_CYCLE = (128, _SMALL, 128, 96, _MEDIUM, 128, 128, _LARGE, 128, 96, _SMALL, 128, 128, _MEDIUM, 96, 128)
+# Making a batch costs as much as learning from it, so each is used again, mirrored, this many steps later.
+_REUSE_GAP = 20 * len(_CYCLE)
 
 
 def imagenet_weights() -> dict[str, Tensor]:
@@ -36,30 +45,60 @@ def joint_optimizers(backbone: Backbone, head: nn.Module, factor: float = 1) -> 
 
 
 class BackboneRecipe(Recipe):
-    default_steps = 20000
+    default_steps = 32000
     default_batch = 12
     pretraining = (f"ImageNet-1k (through {HUB_MODEL})",)
 
     def __init__(self, settings: Any, job: Job) -> None:
-        backbone, head = Backbone(), FCTHead()
-        backbone.load_timm(imagenet_weights())
+        backbone, head, refiner = Backbone(), FCTHead(), Refiner()
+        self.networks, self._job = nn.ModuleDict({"backbone": backbone, "weights": head, "refiner": refiner}), job
+        if job.start:
+            self.sources = [job.start / f"{name}.safetensors" for name in self.networks]
+            for network, path in zip(self.networks.values(), self.sources, strict=True):
+                networks.load_into(network, path, None if network is backbone else self.sources[0])
+        else:
+            backbone.load_timm(imagenet_weights())
+            self._measure_norms(backbone, np.random.default_rng(settings.seed))
         backbone.freeze_costly_layers()
-        self.networks = nn.ModuleDict({"backbone": backbone, "weights": head}).to(job.device)
-        self.optimizers = joint_optimizers(backbone, head)
+        self.networks.to(job.device)
+        self.optimizers = joint_optimizers(backbone, nn.ModuleList([head, refiner]))
         for module in self.networks.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.momentum = 0.02  # average over all crop sizes
+        self._neck_norms = [module for module in backbone.modules() if isinstance(module, nn.BatchNorm2d)]
 
-        def predict(crops: Tensor, boxes: Tensor, partner: Tensor) -> Prediction:
+        def search(crops: Tensor, boxes: Tensor, partner: Tensor) -> Prediction:
             return head.predict_pairs(backbone(crops), boxes, partner)
 
-        self._predict, self._job = job.accelerate(predict), job
-        self._pairs = Batches(self._make_pairs, settings.seed, job.workers)
+        def refine(batch: CloseUpBatch) -> Refinement:
+            return refine_pairs(refiner, backbone.with_detail(batch.crops), batch)
+
+        self._search, self._refine = job.accelerate(search), job.accelerate(refine)
+        self._batches = lru_cache(_REUSE_GAP)(Batches(self._make_batch, settings.seed, job.workers))
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
-        crops, boxes, present, partner = pair_tensors(self._pairs(step), self._job.device)
-        return fct_losses(self._predict(crops, boxes, partner), boxes, present, partner)
+        # Search crops and close-ups differ in their statistics, and tracking must normalise both as training did.
+        for norm in self._neck_norms:
+            norm.eval()
+        block, place = divmod(step, _REUSE_GAP)
+        made = self._batches(block // 2 * _REUSE_GAP + place)
+        made = made.mirrored() if block % 2 else made
+        if isinstance(made, CloseUps):
+            batch = CloseUpBatch.of(made, self._job.device, rng)
+            return refiner_losses(self._refine(batch), batch)
+        crops, boxes, present, partner = pair_tensors(made, self._job.device)
+        return fct_losses(self._search(crops, boxes, partner), boxes, present, partner)
 
-    def _make_pairs(self, step: int, rng: np.random.Generator) -> Pairs:
-        job, spec = self._job, _CYCLE[step % len(_CYCLE)]
-        return make_pairs(job.sampler, max(round(job.batch * _MEDIUM.size / spec.size), 1), spec, rng)
+    def _make_batch(self, number: int, rng: np.random.Generator) -> Pairs | CloseUps:
+        job, kind = self._job, _CYCLE[number % len(_CYCLE)]
+        size = kind.size if isinstance(kind, PairSpec) else kind
+        count = max(round(job.batch * _MEDIUM.size / size), 1)
+        if isinstance(kind, PairSpec):
+            return make_pairs(job.sampler, count, kind, rng)
+        return make_close_ups(job.sampler, count, size, rng)
+
+    def _measure_norms(self, backbone: Backbone, rng: np.random.Generator) -> None:
+        """Set the neck's statistics once, from both kinds of crop."""
+        sampler, count = self._job.sampler, 2 * self._job.batch
+        batches = make_pairs(sampler, count, _SMALL, rng), make_close_ups(sampler, count, _SMALL.size, rng).pairs
+        optim.swa_utils.update_bn([torch.from_numpy(np.concatenate([pairs.crops for pairs in batches]))], backbone)

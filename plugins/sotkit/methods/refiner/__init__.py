@@ -1,0 +1,1 @@
+"""Training of the refiner, which gives any tracker tight boxes and masks."""
