@@ -118,7 +118,7 @@ def _zoom(image: NDArray[Any], factors: Sequence[float], order: int) -> NDArray[
 @lru_cache(maxsize=256)
 def _interpolation(length: int, factor: float) -> Any:
     """The sparse matrix that zooms one axis."""
-    from scipy import sparse  # type: ignore[import-untyped]
+    from scipy import sparse
 
     count = round(length * factor)
     places = np.arange(count) * ((length - 1) / (count - 1))
