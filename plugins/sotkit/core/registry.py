@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 import sotkit.tracker_defs
 from sotkit.core import weights
+from sotkit.core.building import BUILDING
 from sotkit.core.errors import InputError, explain
 from sotkit.core.files import read_text, write_text
 from sotkit.core.tracker import HARDWARE_SETTINGS, Settings, Tracker
@@ -92,8 +93,9 @@ def list_trackers() -> list[str]:
 
 def create(name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> Tracker:
     """Build a tracker from its name, a definition file or a training folder, with any settings changed."""
-    entry = Entry(name)
-    tracker = entry.tracker_class(entry.settings(**settings))
+    with BUILDING:
+        entry = Entry(name)
+        tracker = entry.tracker_class(entry.settings(**settings))
     tracker.name = entry.name
     # Harnesses reuse stored results by name alone, so other weights or settings need another name.
     hardware = {key: value for key, value in settings.items() if key in HARDWARE_SETTINGS}

@@ -3,14 +3,12 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import cv2
 import torch
 
 from sotkit.core.errors import InputError
-
-_lock = threading.Lock()
-_opencv_threads: list[int] = []  # one entry per caller inside `limited_threads`; OpenCV's setting is process-wide
 
 
 def choose_device(name: str) -> torch.device:
@@ -25,24 +23,43 @@ def choose_device(name: str) -> torch.device:
 
 
 def low_precision(device: torch.device) -> torch.autocast:
-    """Eager PyTorch in bfloat16, where the device has it."""
-    has_it = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_it)
+    """Eager PyTorch in bfloat16 where the device really has it, and in float16 on other CUDA devices."""
+    if device.type == "cuda":
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16 if has_bfloat16 else torch.float16)
+    return torch.autocast(device.type, torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+
+
+class _Limit(NamedTuple):
+    """One caller inside `limited_threads`, with the settings from before the first of them came."""
+
+    thread: int
+    threads: int
+    torch_threads: int
+    opencv_threads: int
+
+
+_lock = threading.Lock()
+_limits: list[_Limit] = []
 
 
 @contextmanager
 def limited_threads(threads: int) -> Iterator[None]:
     """Hold PyTorch to `threads` and OpenCV, whose work here is small, to one. Both are then put back."""
     with _lock:
-        _opencv_threads.append(_opencv_threads[0] if _opencv_threads else cv2.getNumThreads())
+        own, thread = torch.get_num_threads(), threading.get_ident()
+        limit = _Limit(thread, threads, *(_limits[0][2:] if _limits else (own, cv2.getNumThreads())))
+        # A new thread starts with the number that was set last in any thread, which may be another caller's limit.
+        if all(other.thread != thread for other in _limits) and any(other.threads == own for other in _limits):
+            own = limit.torch_threads
+        _limits.append(limit)
         cv2.setNumThreads(1)
-    torch_threads = torch.get_num_threads()
-    torch.set_num_threads(threads)
+        torch.set_num_threads(threads)
     try:
         yield
     finally:
-        torch.set_num_threads(torch_threads)
         with _lock:
-            original = _opencv_threads.pop()
-            if not _opencv_threads:
-                cv2.setNumThreads(original)
+            torch.set_num_threads(own)
+            _limits.remove(limit)
+            if not _limits:
+                cv2.setNumThreads(limit.opencv_threads)

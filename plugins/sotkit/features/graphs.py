@@ -17,6 +17,8 @@ from torch import Tensor, nn
 from sotkit.core.files import replacing
 
 CACHE_VARIABLE = "SOTKIT_CACHE"
+MAX_CACHE_BYTES = 2**30
+_NAME_LENGTH = 32
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -29,6 +31,8 @@ def onnx_graph(
     with suppress(OSError):
         stored = path.read_bytes()
         if hashlib.sha256(graph := stored[_CHECKSUM_BYTES:]).digest() == stored[:_CHECKSUM_BYTES]:
+            with suppress(OSError):
+                path.touch()  # the cache drops what was used least lately
             return graph
     buffer = io.BytesIO()
     # The tracing exporter warns of its deprecation, but takes a fraction of a second where its successor takes many.
@@ -43,9 +47,19 @@ def onnx_graph(
             opset_version=17,
         )
     graph = buffer.getvalue()
-    with suppress(OSError), replacing(path) as scratch:
-        scratch.write_bytes(hashlib.sha256(graph).digest() + graph)
+    with suppress(OSError):
+        _make_room(folder, MAX_CACHE_BYTES - len(graph))
+        with replacing(path) as scratch:
+            scratch.write_bytes(hashlib.sha256(graph).digest() + graph)
     return graph
+
+
+def _make_room(folder: Path, allowed_bytes: int) -> None:
+    stored = [(path, path.stat()) for path in folder.glob("[0-9a-f]" * _NAME_LENGTH + ".graph")]
+    for path, status in sorted(stored, key=lambda item: -item[1].st_mtime):
+        allowed_bytes -= status.st_size
+        if allowed_bytes < 0:
+            path.unlink(missing_ok=True)
 
 
 def _digest(network: nn.Module, inputs: Sequence[Tensor], names: list[str]) -> str:
@@ -57,7 +71,7 @@ def _digest(network: nn.Module, inputs: Sequence[Tensor], names: list[str]) -> s
     digest.update(_own_code())
     for tensor in network.state_dict().values():
         digest.update(tensor.numpy().tobytes())
-    return digest.hexdigest()[:32]
+    return digest.hexdigest()[:_NAME_LENGTH]
 
 
 @cache

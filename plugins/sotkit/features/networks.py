@@ -10,9 +10,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from sotkit.core import weights
+from sotkit.core.building import BUILDING
 from sotkit.core.errors import WeightsError
 from sotkit.core.files import sha256
 from sotkit.features import pickles
+from sotkit.features.private_random import PrivateRandomness
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -34,23 +36,25 @@ def shared(
 ) -> Network:
     """The process's one frozen `kind(*arguments)` with these weights, from whichever copy of the file."""
     key = (kind, _check(kind, path, backbone).sha256, device, arguments)
-    if key not in _loaded:
-        _loaded[key] = load_into(_build(kind, *arguments), path, backbone).to(device).eval().requires_grad_(False)
+    with BUILDING:
+        if key not in _loaded:
+            _loaded[key] = load_into(_build(kind, *arguments), path, backbone).to(device).eval().requires_grad_(False)
     return cast(Network, _loaded[key])
 
 
 def shared_checkpoint(kind: type[Network], path: Path, entry: str, device: torch.device) -> Network:
     """As `shared`, from a pickled checkpoint of a method's authors, whose state dict may lie under `entry`."""
     key = (kind, sha256(path) if path.is_file() else None, device)
-    if key not in _loaded:
-        state, network = pickles.read_state(path, entry), _build(kind)
-        _fill(network, state, path)
-        _loaded[key] = network.to(device).eval().requires_grad_(False)
+    with BUILDING:
+        if key not in _loaded:
+            state, network = pickles.read_state(path, entry), _build(kind)
+            _fill(network, state, path)
+            _loaded[key] = network.to(device).eval().requires_grad_(False)
     return cast(Network, _loaded[key])
 
 
 def _build(kind: type[Network], *arguments: int) -> Network:
-    with torch.random.fork_rng(devices=[]):  # building layers draws from the caller's generator
+    with PrivateRandomness():
         return kind(*arguments)
 
 

@@ -10,6 +10,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
+from sotkit.core.building import BUILDING
 from sotkit.features.cpu_engine import CpuEngine
 from sotkit.features.cuda_engine import CudaEngine
 from sotkit.features.graphs import onnx_graph
@@ -50,7 +51,8 @@ class Runner(Generic[Network]):
         """The inputs may lie on the host; the outputs lie on the device."""
         signature = tuple([(x.shape, x.dtype) for x in inputs])
         if (engine := self.engines.get(signature)) is None:
-            engine = self.engines[signature] = _engine(self.network, self.backend, signature)
+            with BUILDING:
+                engine = self.engines[signature] = _engine(self.network, self.backend, signature)
         return engine(inputs)
 
     def each(self, calls: Sequence[Sequence[Tensor]]) -> list[Sequence[Tensor]]:

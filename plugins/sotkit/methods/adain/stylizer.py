@@ -16,6 +16,7 @@ from sotkit.core.weights import SHIPPED
 from sotkit.data.styles import STYLE_SIDE, load_style
 from sotkit.features import networks
 from sotkit.features.devices import choose_device, low_precision
+from sotkit.features.private_random import PrivateRandomness
 from sotkit.methods.adain.network import STRIDE, Decoder, Encoder, Statistics, adain
 
 DECODER = SHIPPED / "adain.safetensors"
@@ -35,7 +36,7 @@ class Stylizer:
             raise InputError(f"alpha must lie between 0 and 1, not {alpha}")
         self._device, self._alpha = choose_device(device), alpha
         self._decoder = networks.shared(Decoder, decoder, self._device)
-        with torch.random.fork_rng(devices=[]):
+        with PrivateRandomness():
             self._encoder = Encoder().to(self._device)
         self._statistics = lru_cache(4096)(lambda style: Statistics.of(self._encode(load_style(style))))
 

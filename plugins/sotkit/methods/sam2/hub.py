@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors.torch import load_file
 
 from sotkit.core.errors import InputError, WeightsError
 from sotkit.features.hub import without_telemetry
+from sotkit.features.private_random import PrivateRandomness
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 STRIDE = 16
@@ -56,7 +56,7 @@ def load(folder: Path, size: int) -> Any:
         config: Any = Sam2VideoConfig(**values)
         config.prompt_encoder_config.image_size = size
         config.memory_attention_rope_feat_sizes = [size // STRIDE] * 2
-        with torch.random.fork_rng(devices=[]):  # building layers draws from the caller's generator
+        with PrivateRandomness():
             model = Sam2VideoModel(config)
         model.load_state_dict(load_file(folder / WEIGHTS))
     except Exception as error:  # the libraries' errors for bad files share no narrower class
