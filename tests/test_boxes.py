@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.features.crops import Window
 from sotkit_harness import metrics
@@ -73,3 +74,15 @@ def test_scattered_boxes_stray_by_their_spread_in_any_units(box, seed):
     none, near, far = np.reshape([boxes.distance(copy, box) for copy in copies], (3, -1)).mean(axis=1)
     assert none == pytest.approx(0, abs=1e-9)
     assert 15 < far / near < 27
+
+
+@pytest.mark.parametrize(("box", "cause"), [((250, 180, 300, 220), "corners"), ((0.27, 0.42, 0.16, 0.17), r"0\.\.1")])
+def test_a_box_in_another_convention_is_named(box, cause):
+    with pytest.raises(InputError, match=cause):
+        boxes.parse_box(box, (320, 240))
+
+
+@given(st.integers(0, 300), st.integers(0, 220), st.integers(0, 4))
+def test_a_box_that_reaches_just_past_the_frames_corner_is_no_mistake(x, y, overrun):
+    box = [x, y, 320 - x + overrun, 240 - y + overrun]
+    assert boxes.parse_box(box, (320, 240)).tolist() == box

@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 Size = tuple[int, int]  # width, height
 
 MIN_SIDE = 1.0
+_LEAST_INSIDE = 0.75  # of the area of a box that could also be corners
 
 
 def parse_box(value: Any, frame_size: Size) -> Floats:
@@ -29,7 +30,21 @@ def parse_box(value: Any, frame_size: Size) -> Floats:
         raise InputError(f"box {shown} has no area: w and h must be positive")
     if (box[:2] >= frame_size).any() or (box[:2] + box[2:] <= 0).any():
         raise InputError(f"box {shown} lies outside the {frame_size[0]}x{frame_size[1]} frame")
+    if (box >= 0).all() and (box <= 1).all() and (box[2:] < 1).any():
+        raise InputError(f"box {shown} seems to be scaled to 0..1; give x, y, w, h in pixels")
+    if _looks_like_corners(box, frame_size):
+        raise InputError(
+            f"box {shown} overruns the {frame_size[0]}x{frame_size[1]} frame and seems to be corners x1, y1, x2, y2; "
+            "give x, y, w, h, cut to the frame if it really lies that far outside"
+        )
     return box
+
+
+def _looks_like_corners(box: Floats, frame_size: Size) -> bool:
+    """Whether the numbers fit the frame as corners, and as x, y, w, h lie outside it by more than annotations do."""
+    start, rest = box[:2], box[2:]
+    fits = (start >= 0).all() and (rest > start).all() and (rest <= frame_size).all()
+    return bool(fits and np.minimum((frame_size - start) / rest, 1).prod() < _LEAST_INSIDE)
 
 
 def centre(boxes: Floats) -> Floats:
