@@ -49,6 +49,8 @@ COLOUR_FORMS = {
     "RGBA": lambda frame, _: np.dstack([frame, np.full(frame.shape[:2], 255, np.uint8)]),
     "16-bit": lambda frame, _: frame.astype(np.uint16) * 257,
     "12 bits in 16": lambda frame, _: frame.astype(np.uint16) << 4,
+    "float to 1": lambda frame, _: frame / 255,
+    "float to 255": lambda frame, _: frame.astype(np.float32),
     "reversed view": lambda frame, _: frame[::-1, :, ::-1].copy()[::-1, :, ::-1],
     "Fortran order": lambda frame, _: np.asfortranarray(frame),
     "path": _saved,
@@ -157,7 +159,7 @@ def test_bad_boxes_are_named(tracker, clip, box, cause):
     [
         (np.zeros((0, 0, 3), np.uint8), "empty"),
         (Image.new("RGB", (0, 0)), "empty"),
-        (np.zeros((270, 480, 3)), "uint8 or uint16, not float64"),
+        (np.zeros((270, 480, 3), complex), "integers or floats, not complex128"),
         (np.zeros((3, 270, 480), np.uint8), "shape"),
         (np.zeros((1, 20000), np.uint8), "limit"),
         (np.zeros((100, 200), np.uint8), "changed from 480x270 to 200x100"),

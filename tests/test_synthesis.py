@@ -8,13 +8,16 @@ from hypothesis import strategies as st
 
 from sotkit import Frame
 from sotkit.core import boxes
+from sotkit.core.masks import enclosing_box
 from sotkit.data import compositing
 from sotkit.data.clips import MAX_SKIP, make_clip
+from sotkit.data.close_ups import make_close_ups
 from sotkit.data.compositing import Pose
 from sotkit.data.pairs import PairSpec, make_pairs
 from sotkit.data.readers import read_dataset
 from sotkit.data.sampling import Sampler
 from sotkit.data.scenes import Subject
+from sotkit.features.refiner import BOX_SHARE
 
 
 @given(st.floats(-3, 3), st.floats(0.6, 1.6), st.booleans(), st.booleans(), st.integers(0, 99))
@@ -61,3 +64,26 @@ def test_clips_from_video_skip_up_to_five_frames(benchmark_root):
         clip = make_clip(Sampler([dataset]), 5, np.random.default_rng(seed))
         gaps |= set(np.abs(np.diff([np.abs(truth - box).sum(1).argmin() for _, box in clip])))
     assert gaps == set(range(1, MAX_SKIP + 2))
+
+
+def test_clips_keep_one_size_when_the_footage_changes_its_own(tmp_path):
+    picture = np.zeros((120, 180, 3), np.uint8)
+    picture[30:60, 60:120] = 255
+    for number in range(6):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), picture if number < 3 else cv2.resize(picture, (120, 80)))
+    (tmp_path / "groundtruth.txt").write_text("60,30,60,30\n" * 3 + "40,20,40,20\n" * 3)
+    for seed in range(6):
+        clip = list(make_clip(Sampler([read_dataset(tmp_path)]), 5, np.random.default_rng(seed)))
+        assert len({frame.size for frame, _ in clip}) == 1
+        for frame, box in clip:
+            assert boxes.overlap(box, enclosing_box(frame.pixels()[..., 0] > 127)) > 0.9
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_masks_of_close_ups_fill_their_boxes(sampler, mirrored):
+    made = make_close_ups(sampler, 40, 96, np.random.default_rng(0))
+    (_, targets, present), masks, has_mask = made.mirrored() if mirrored else made
+    shown = present & has_mask
+    overlaps = boxes.overlap(np.array([enclosing_box(mask > 127) for mask in masks[shown]]), targets[shown])
+    assert np.median(overlaps) > 0.93  # some are loose or partly hidden
+    assert np.median(targets[:, 2:], axis=0) == pytest.approx(96 * BOX_SHARE, rel=0.06)

@@ -1,6 +1,7 @@
 """One view of an image, whatever form it came in."""
 
 import os
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -11,9 +12,11 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from sotkit.core.boxes import Size
 from sotkit.core.errors import InputError
+from sotkit.core.levels import Levels
 
 Pixels = NDArray[np.uint8]
 MAX_SIDE = 16384
+_DEEP_COLOUR = "sotkit deep colour"
 
 
 def open_image(path: str | os.PathLike[str]) -> Image.Image:
@@ -22,11 +25,23 @@ def open_image(path: str | os.PathLike[str]) -> Image.Image:
         with open(path, "rb") as file:
             image = Image.open(file)
             _check_size(image.size)
+            # PIL keeps only the high byte of 16-bit colour, so `_read` must know that there was another.
+            image.info[_DEEP_COLOUR] = image.mode.startswith("RGB") and bool(re.search(";16[BLN]", str(image.tile)))
             image.load()
         ImageOps.exif_transpose(image, in_place=True)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = "not an image file" if isinstance(error, UnidentifiedImageError) else getattr(error, "strerror", None)
         raise InputError(f"cannot read image {path}: {reason or error}") from error
+    return image
+
+
+def _read(path: str | os.PathLike[str]) -> Image.Image | NDArray[Any]:
+    image = open_image(path)
+    if image.info.pop(_DEEP_COLOUR):
+        pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+        if pixels is None:
+            raise InputError(f"cannot read the 16-bit colour image {path}")
+        return pixels
     return image
 
 
@@ -40,12 +55,13 @@ def _check_size(size: Size) -> None:
 class Frame:
     """An image that is converted to 8-bit RGB only where it is read, so that a large frame costs no more."""
 
-    def __init__(self, image: "ImageLike") -> None:
+    def __init__(self, image: "ImageLike", levels: Levels | None = None) -> None:
+        """`levels` map pixels of more than 8 bits; by default they are chosen from this picture alone."""
         self.cache: dict[Hashable, Any] = {}  # what trackers have computed from this frame, for sharing
         if isinstance(image, Frame):
-            image = image._given
+            image, levels = image._given, levels or image._levels
         elif isinstance(image, str | os.PathLike):
-            image = open_image(image)
+            image = _read(image)
         self._given: Image.Image | NDArray[Any] = image
         self._image: Image.Image | NDArray[Any]
         if isinstance(image, Image.Image):
@@ -55,17 +71,21 @@ class Frame:
         else:
             raise InputError(f"an image must be a PIL image, a numpy array or a path, not {type(image).__name__}")
 
-        self._is_bgr = False
+        self._is_bgr, self._levels = False, levels
         if isinstance(self._image, Image.Image):
             self.size: Size = self._image.size
         else:
             self._image = _with_channels(self._image)
             self.size = (self._image.shape[1], self._image.shape[0])
-            self._unused_bits = _unused_bits(self._image)
             # The usual view of OpenCV's frames is slow to read, but what it shows is not.
-            if self._image.strides[1:] == (3, -1) and self._image.shape[2] == 3:
+            if self._image.strides[1:] == (3, -1) and self._image.shape[2] == 3 and self.deep_pixels is None:
                 self._image, self._is_bgr = self._image[..., ::-1], True
         _check_size(self.size)
+
+    @property
+    def deep_pixels(self) -> NDArray[Any] | None:
+        """The array, (h, w, channels), if it is of another type than uint8."""
+        return self._image if isinstance(self._image, np.ndarray) and self._image.dtype != np.uint8 else None
 
     def region(self, left: int, top: int, right: int, bottom: int, step: int = 1) -> Pixels:
         """RGB pixels of a rectangle inside the frame: the middle one of each whole square of `step` pixels.
@@ -86,7 +106,7 @@ class Frame:
             part = image.crop(corners) if is_whole else image.resize(size, Image.Resampling.NEAREST, corners)
             return np.asarray(part if part.mode == "RGB" else part.convert("RGBA").convert("RGB"))
         pixels = image[top:bottom, left:right]
-        if not is_whole and image.flags.c_contiguous and image.dtype.isnative:  # OpenCV would copy any other array
+        if not is_whole and image.flags.c_contiguous and image.dtype == np.uint8:  # OpenCV would copy any other array
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT).reshape(*size[::-1], -1)
         elif not is_whole:
             rows, columns = ((2 * np.arange(n) + 1) * pixels.shape[i] // (2 * n) for i, n in enumerate(size[::-1]))
@@ -94,7 +114,8 @@ class Frame:
         if self._is_bgr:
             return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
         if pixels.dtype != np.uint8:
-            pixels = np.minimum(pixels >> (8 - self._unused_bits), 255).astype(np.uint8)
+            self._levels = self._levels or Levels.of(image)
+            pixels = self._levels.apply(pixels)
         return pixels[..., :3] if pixels.shape[2] >= 3 else np.repeat(pixels[..., :1], 3, axis=2)
 
     def pixels(self) -> Pixels:
@@ -109,26 +130,15 @@ def _decoded(image: Image.Image) -> Image.Image | NDArray[Any]:
         image.load()
     except (OSError, ValueError, SyntaxError) as error:
         raise InputError(f"cannot read image {getattr(image, 'filename', '')}: {error}") from error
-    if image.mode == "F":
-        raise InputError("the image holds floating-point pixels; give 8-bit or 16-bit ones")
-    # PIL's own conversion of 16-bit grey would clip it to white.
-    return np.asarray(image).clip(0, 65535).astype(np.uint16) if image.mode.startswith("I") else image
+    # PIL's own conversion of deep grey would clip it to white.
+    return np.asarray(image) if image.mode.startswith(("I", "F")) else image
 
 
 def _with_channels(pixels: NDArray[Any]) -> NDArray[Any]:
-    if pixels.dtype.kind != "u" or pixels.dtype.itemsize > 2:
-        raise InputError(f"an image array must be uint8 or uint16, not {pixels.dtype}")
+    if pixels.dtype.kind not in "uif":
+        raise InputError(f"an image array must hold integers or floats, not {pixels.dtype}")
     if pixels.ndim == 2:
         return pixels[..., None]
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4:
         raise InputError(f"an image array must have shape (h, w) or (h, w, 1 to 4), not {pixels.shape}")
     return pixels
-
-
-def _unused_bits(pixels: NDArray[Any]) -> int:
-    """Cameras store 10, 12 or 14 bits in 16; scaled as 16, those frames would be nearly black."""
-    if pixels.dtype == np.uint8:
-        return 0
-    step = max(1, min(pixels.shape[:2]) // 128)
-    used = int(pixels[::step, ::step, :3].max(initial=0)).bit_length()
-    return min(8, (16 - used) // 2 * 2)

@@ -8,6 +8,7 @@ import numpy as np
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
+from sotkit.core.intake import Intake
 from sotkit.data import camera, compositing
 from sotkit.data.compositing import Pose, Tint
 from sotkit.data.sampling import Draw, Sampler, draw_from
@@ -33,12 +34,13 @@ def make_clip(sampler: Sampler, length: int, rng: np.random.Generator) -> Clip:
 
 def _video_clip(draw: Draw, times: Floats) -> Clip:
     yield draw.subject.frame, draw.subject.box
-    first, last = draw.frame_numbers[0], draw.frame_numbers[-1]
+    first, last, intake = draw.frame_numbers[0], draw.frame_numbers[-1], Intake(draw.subject.frame.size)
     direction = 1 if draw.frame_number - first < last - draw.frame_number else -1  # where more of it lies
     for number in draw.frame_number + direction * times[1:]:
         if first <= number <= last:
             frame, subject = draw.scene.load(draw.object_index, int(number))
-            yield frame, None if subject is None else subject.box
+            frame = intake.take(frame, None)
+            yield frame, None if subject is None else intake.box_in(subject.box)
 
 
 class _Wander:
