@@ -59,7 +59,7 @@ class Frame:
         """`levels` map pixels of more than 8 bits; by default they are chosen from this picture alone."""
         self.cache: dict[Hashable, Any] = {}  # what trackers have computed from this frame, for sharing
         if isinstance(image, Frame):
-            image, levels = image._given, levels or image._levels
+            levels, image = levels or image._levels, image._given
         elif isinstance(image, str | os.PathLike):
             image = _read(image)
         self._given: Image.Image | NDArray[Any] = image
@@ -71,7 +71,8 @@ class Frame:
         else:
             raise InputError(f"an image must be a PIL image, a numpy array or a path, not {type(image).__name__}")
 
-        self._is_bgr, self._levels = False, levels
+        self._is_bgr = False
+        self._levels: Levels | None = levels
         if isinstance(self._image, Image.Image):
             self.size: Size = self._image.size
         else:
