@@ -118,5 +118,5 @@ def test_only_weights_from_the_train_split_escape_the_protocol_warning(tmp_path)
     toy.got10k(tmp_path / "GOT-10k", "train", 1, walk(3))
     toy.lasot(tmp_path / "LaSOT", "cat-2", walk(3))
     for folder, warnings in (("GOT-10k", 0), ("LaSOT", 1)):
-        data = [shipped.trained_on[0], read_dataset(tmp_path / folder).describe()]
-        assert len(list(_protocol_warnings(Identity("mine", {}, "", data)))) == warnings
+        protocols = read_dataset(tmp_path / folder).protocols
+        assert len(list(_protocol_warnings(Identity("mine", {}, "", [], protocols)))) == warnings

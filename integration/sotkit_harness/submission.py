@@ -1,6 +1,5 @@
 """`sotkit submit` and `sotkit validate`: from a test set to a checked archive."""
 
-import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,9 +14,6 @@ from sotkit_harness.parallel import Parallelism
 from sotkit_harness.results import collect
 from sotkit_harness.running import Run
 from sotkit_harness.tracker_specs import Identity, TrackerSpec
-
-# ImageNet, on which GOT-10k's own baselines stand, and the train split: known by its folder or its number of clips.
-_WITHIN_PROTOCOL = re.compile(r"ImageNet-1k .*|(?i:got.?10k) \(GOT-10k, .*|.* \(GOT-10k, .* in 9335 clips\)")
 
 
 def submit(root: Path, spec: TrackerSpec, out: Path, partial: bool, parallelism: Parallelism) -> str:
@@ -77,10 +73,10 @@ def _judged(path: Path, verdict: archives.Verdict) -> str:
 
 
 def _protocol_warnings(tracker: Identity) -> Iterator[str]:
-    outside = [data.partition(" (")[0] for data in tracker.trained_on if not _WITHIN_PROTOCOL.fullmatch(data)]
-    if outside or not tracker.trained_on:
-        cause = f"was trained on {', '.join(outside)}" if outside else "has no record of its training data"
+    if "GOT-10k" not in tracker.protocols:
+        data = ", ".join(item.partition(" (")[0] for item in tracker.trained_on)
+        cause = f"was trained on {data}" if data else "has no record of its training data"
         yield (
-            f"Warning: GOT-10k's protocol allows training on its train split only, but {tracker.name} {cause}. "
-            "Say so when you publish, or retrain it as docs/evaluation.md shows."
+            f"Warning: GOT-10k's protocol allows training on its train split only, and {tracker.name} is not known "
+            f"to follow it: it {cause}. Say so when you publish, or retrain it as docs/evaluation.md shows."
         )

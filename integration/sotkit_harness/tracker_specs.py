@@ -26,6 +26,7 @@ class Identity:
     settings: dict[str, Any]  # the tracker's fingerprint
     digest: str  # of the settings, the weights and the code: stored results hold only while it stays the same
     trained_on: list[str]
+    protocols: frozenset[str] = frozenset()  # the benchmarks whose rules for training all its weights follow
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,17 @@ def _built(spec: TrackerSpec, thread: int) -> tuple[Tracker, Identity]:
     hardware = [dict(spec.settings).get("device", "auto"), tracker.settings.threads]  # they decide the speed
     described = json.dumps([fingerprint := tracker.fingerprint(), code, hardware], sort_keys=True, default=str)
     digest = hashlib.sha256(described.encode()).hexdigest()
-    return tracker, Identity(tracker.name, fingerprint, digest, list(dict.fromkeys(_training_data(tracker))))
+    trained_on = list(dict.fromkeys(_training_data(tracker)))
+    return tracker, Identity(tracker.name, fingerprint, digest, trained_on, _protocols(tracker))
+
+
+def _protocols(tracker: Tracker) -> frozenset[str]:
+    try:
+        records = [weights.verify(value) for _, value in tracker.settings if isinstance(value, Path)]
+    except InputError:
+        return frozenset()
+    parts = [*(frozenset(record.protocols) for record in records), *map(_protocols, getattr(tracker, "experts", ()))]
+    return frozenset.intersection(*parts) if parts else frozenset()
 
 
 def _training_data(tracker: Tracker) -> Iterator[str]:

@@ -21,6 +21,7 @@ class Record(BaseModel, frozen=True):
     command: str
     minutes: float
     date: str
+    protocols: list[str] = []  # the benchmarks whose rules for training are known to allow all of that data
 
 
 class Manifest(BaseModel):

@@ -26,7 +26,8 @@ def read_dataset(root: Path) -> Dataset:
         raise InputError(f"data set {root} is not a folder")
     for layout, reader in _READERS.items():
         if scenes := list(reader(root)):
-            return Dataset(root.resolve().name, layout, scenes)
+            within = all(scene.frames[0].parent.name.startswith("GOT-10k_Train_") for scene in scenes)
+            return Dataset(root.resolve().name, layout, scenes, frozenset({"GOT-10k"} if within else ()))
     raise InputError(f"no annotated images in {root}; the known layouts are {', '.join(_READERS)}")
 
 

@@ -110,6 +110,7 @@ class Dataset:
     name: str
     layout: str
     scenes: Sequence[Scene]
+    protocols: frozenset[str] = frozenset()  # the benchmarks whose rules for training allow this data
 
     @property
     def frame_count(self) -> int:

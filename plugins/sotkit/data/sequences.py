@@ -9,7 +9,7 @@ from sotkit.data import layouts
 from sotkit.data.annotated import AnnotatedSequence, Listed
 from sotkit.data.annotations import read_lines
 
-__all__ = ["AnnotatedSequence", "choose_subset", "find_sequences", "list_sequences"]
+__all__ = ["AnnotatedSequence", "annotation_files", "choose_subset", "find_sequences", "list_sequences"]
 
 _Layout = Callable[[Path], Iterator[Listed]]
 # The first that lists anything in a folder has it.
@@ -29,6 +29,16 @@ def list_sequences(root: Path, depth: int = 2, videos: bool = False) -> list[Lis
     """Those of all subsets. Video files are looked for only where there are no frame folders."""
     listed = _walk(root, depth, _LAYOUTS) if root.is_dir() else []
     return listed or (_walk(root, depth, [layouts.videos]) if videos else [])
+
+
+def annotation_files(source: Path) -> list[Path]:
+    """The existing files that are, or may be taken for, the annotation of a video or a folder of frames."""
+    source = source.resolve()
+    if source.is_file():
+        beside = (path for path in list_visible(source.parent) if path.stem.lower() == source.stem.lower())
+        return [path for path in beside if path.suffix.lower() in (".txt", ".csv")]
+    folders = [source, source.parent] if source.name in ("img", "color") else [source]
+    return [path for folder in folders for pattern in ("groundtruth*", "*_gt.txt") for path in folder.glob(pattern)]
 
 
 def choose_subset(listed: Sequence[Listed], wanted: str = "") -> list[Listed]:

@@ -82,7 +82,8 @@ def train(
         "minutes": round(seconds / 60, 1),
         "date": str(datetime.date.today()),
     }
-    export(Part(entry, settings, recipe), described, provenance, out)
+    protocols = frozenset() if styles else frozenset.intersection(*(dataset.protocols for dataset in datasets))
+    export(Part(entry, settings, recipe), described, protocols, provenance, out)
 
 
 def plan(name: str, changes: Mapping[str, Any], out: Path) -> tuple[str, Entry | None, Settings]:
