@@ -68,7 +68,7 @@ def test_pytracking_frames_are_rgb_and_its_workers_get_a_copy(clip, expected, mo
 
     monkeypatch.setitem(sys.modules, "pytracking.evaluation", SimpleNamespace(Tracker=host))
     entry = pickle.loads(pickle.dumps(pytracking.create("siamrpnpp", run_id=2)))
-    assert entry.results == ("sotkit", "siamrpnpp", 2)
+    assert entry.results == ("sotkit", sotkit.create("siamrpnpp").name, 2)
     assert pytracking.create("siamrpnpp", seed=1).results[1] == sotkit.create("siamrpnpp", seed=1).name
     adapter = entry.tracker_class(entry.get_parameters())
     assert (adapter.params.visualization, adapter.params.get("threshold", 0.55)) == (False, 0.55)

@@ -77,7 +77,7 @@ def test_results_are_reused_only_for_the_same_tracker_and_frames(cli, command, r
     write(root / "c/img/0005.jpg", toy.JPEG + b" ")
     assert sequences_run() == 1
     assert sequences_run("--threads", 2) == 3
-    monkeypatch.setattr(tracker_specs, "version", lambda name: "99")
+    monkeypatch.setattr(tracker_specs, "harness_code", lambda: "other")
     assert "3 are not known to be of this tracker" in cli(*command, "--threads", 2)
     assert sequences_run("--seed", 1) == 3
 

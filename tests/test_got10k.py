@@ -61,10 +61,13 @@ def test_got10k_validation_runs_once_and_reports(benchmark_root, tmp_path):
     for label, value in (("cover", 8), ("absence", 0), ("cut_by_image", 0)):
         (folder / f"{label}.label").write_text(f"{value}\n" * 20)
     experiment = ExperimentGOT10k(str(tmp_path / "data"), "val", str(tmp_path / "results"), str(tmp_path / "reports"))
-    experiment.run(sotkit.create("dtnet"))
-    files = sorted(path.name for path in (tmp_path / "results/GOT-10k/dtnet" / folder.name).iterdir())
+    (old := tmp_path / "results/GOT-10k/dtnet" / folder.name).mkdir(parents=True)  # of an earlier release
+    (old / f"{folder.name}_001.txt").write_text("1,1,2,2\n" * 20)
+    experiment.run(tracker := sotkit.create("dtnet"))
+    files = sorted(path.name for path in (tmp_path / "results/GOT-10k" / tracker.name / folder.name).iterdir())
     assert files == [f"{folder.name}_001.txt", f"{folder.name}_time.txt"]
-    assert experiment.report(["dtnet"])["dtnet"]["overall"]["ao"] > 0.65
+    assert experiment.report([tracker.name])[tracker.name]["overall"]["ao"] > 0.65
+    assert (old / f"{folder.name}_001.txt").read_text() == "1,1,2,2\n" * 20
 
 
 @pytest.fixture

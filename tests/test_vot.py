@@ -55,7 +55,7 @@ def test_evaluate_and_analysis_agree_with_the_python_api(cli, data, request, tmp
 def test_a_slow_load_and_unfinished_lines_do_not_stall_it(cli, outside_tracker, benchmark_root, tmp_path, monkeypatch):
     (tmp_path / "noisy.yaml").write_text("format: 1\nclass: still_tracker:SlowAndNoisy\n")
     cli("vot", "init", tmp_path, "--sequences", benchmark_root / "Car1", "--tracker", tmp_path / "noisy.yaml")
-    name, registry = sotkit.create(tmp_path / "noisy.yaml").name, tmp_path / "trackers.ini"
+    name, registry = sotkit.create(tmp_path / "noisy.yaml").label, tmp_path / "trackers.ini"
     registry.write_text(registry.read_text().replace(f"[{name}]", f"[{name}]\ntimeout = 2\npaths = site"))
     monkeypatch.setenv("LOAD_SECONDS", "4")
     vot(tmp_path, "evaluate", name)
@@ -81,7 +81,7 @@ def test_init_keeps_the_users_entries_and_can_be_repeated(cli, tmp_path):
     cli("vot", "init", tmp_path, "--tracker", "fct", "--seed", 3)
     first = registry.read_text()
     assert first.startswith(own)
-    assert all(f"[{name}]" in first for name in [*sotkit.list_trackers(), sotkit.create("fct", seed=3).name])
+    assert all(f"[{name}]" in first for name in [*sotkit.list_trackers(), sotkit.create("fct", seed=3).label])
     cli("vot", "init", tmp_path)
     assert registry.read_text() == first
     assert first.count("[ncc]") == 1

@@ -69,7 +69,7 @@ class Workspace:
             (self.folder / "config.yaml").write_text(f"registry: [./trackers.ini]\nstack: {stack}\n")
         (definition := self.folder / "toy.yaml").write_text(f"format: 1\nclass: toy_trackers:{toy}\n")
         self.cli("vot", "init", self.folder, "--tracker", definition, *options)
-        self.name, registry = sotkit.create(definition).name, self.folder / "trackers.ini"
+        self.name, registry = sotkit.create(definition).label, self.folder / "trackers.ini"
         entry = f"[{self.name}]"
         registry.write_text(registry.read_text().replace(entry, f"{entry}\npaths = {Path(__file__).parent}"))
 

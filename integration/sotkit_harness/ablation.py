@@ -13,9 +13,10 @@ from sotkit.methods.dtnet import baselines
 from sotkit.methods.dtnet.tracker import DTNet
 from sotkit.methods.noisyotnet.tracker import NoisyOTNet
 from sotkit_harness import metrics
+from sotkit_harness.benchmarks import read_benchmark
 from sotkit_harness.component_ablation import ablate_components
-from sotkit_harness.evaluation import progress_bar, read_benchmark, run_sequence
 from sotkit_harness.report import table
+from sotkit_harness.running import progress_bar, run_sequence
 
 _LEARNED = "learned switch"
 _HANDICAPS = (-0.2, 0.0, 0.2, 0.4)  # tried on all experts but the first
@@ -41,14 +42,14 @@ def ablate(roots: Sequence[Path], tracker: Tracker) -> str:
     if isinstance(tracker, NoisyOTNet):
         return ablate_components(roots, tracker)
     if not isinstance(tracker, DTNet):
-        raise InputError(f"{tracker.name} is not a DTNet or a NoisyOTNet")
+        raise InputError(f"{tracker.label} is not a DTNet or a NoisyOTNet")
     groups = [read_benchmark(root) for root in roots]
     sequences, count = [sequence for group in groups for sequence in group], len(tracker.experts)
     confidence_rules = {
         f"confidence rule, handicap {handicap}": baselines.most_confident([0, *[handicap] * (count - 1)])
         for handicap in _HANDICAPS
     }
-    rules = {f"pinned to {expert.name}": baselines.pinned(index) for index, expert in enumerate(tracker.experts)}
+    rules = {f"pinned to {expert.label}": baselines.pinned(index) for index, expert in enumerate(tracker.experts)}
     rules |= {"random": baselines.at_random(count), **confidence_rules}
     oracle = baselines.RuleSwitched(tracker.settings, baselines.pinned(0))
     variants = {_LEARNED: tracker} | {
@@ -73,7 +74,7 @@ def ablate(roots: Sequence[Path], tracker: Tracker) -> str:
         frames = counted[name].frames
         shares = " / ".join(f"{frames[option] / max(frames.total(), 1):.0%}" for option in range(count))
         rows.append([name, *(f"{part.mean():.3f}" for part in (*by_group, values)), lead, shares])
-    experts = " / ".join(expert.name for expert in tracker.experts)
+    experts = " / ".join(expert.label for expert in tracker.experts)
     return table(
         ["switch", *(root.resolve().name for root in roots), "all", "learned switch's lead (95%)", experts], rows
     )

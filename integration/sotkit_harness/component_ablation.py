@@ -9,8 +9,9 @@ import numpy as np
 
 from sotkit.core.registry import Entry
 from sotkit.methods.noisyotnet.tracker import NoisyOTNet
-from sotkit_harness.evaluation import progress_bar, read_benchmark, run_sequence
+from sotkit_harness.benchmarks import read_benchmark
 from sotkit_harness.report import table
+from sotkit_harness.running import progress_bar, run_sequence
 
 _SEEDS = 3
 

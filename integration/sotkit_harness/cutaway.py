@@ -12,7 +12,7 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.evaluation import read_benchmark
+from sotkit_harness.benchmarks import read_benchmark
 from sotkit_harness.report import table
 
 _BEFORE, _GAP, _ALLOWED, _HELD = 20, 20, 20, 5  # frames
@@ -54,7 +54,7 @@ def cutaway(roots: Sequence[Path], trackers: Sequence[Tracker]) -> str:
     for label, hide in (("other footage", other_footage), ("target painted out", painted_out)):
         outcomes = [trial(trackers, *pair, hide) for pair in tqdm(pairs, label, leave=False, disable=None)]
         for tracker, (flagged, back) in zip(trackers, np.mean(outcomes, axis=0), strict=True):
-            rows.append([tracker.name, label, str(len(pairs)), f"{flagged:.0%}", f"{back:.0%}"])
+            rows.append([tracker.label, label, str(len(pairs)), f"{flagged:.0%}", f"{back:.0%}"])
     return table(["tracker", "gap", "sequences", "loss flagged", f"back within {_ALLOWED} frames"], rows)
 
 

@@ -16,17 +16,15 @@ from sotkit.core.boxes import Floats
 from sotkit.core.files import read_text, write_text
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness import metrics
-from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures, read_benchmark
+from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures
 from sotkit_harness.failures import Trace, worst_sequences
 from sotkit_harness.other_results import find_results, read_results
 from sotkit_harness.parallel import Parallelism
 from sotkit_harness.report import html_report
 from sotkit_harness.results import StoredRuns, collect
 from sotkit_harness.rules import RULES, Rule, Tally, choose_rule, combined
-from sotkit_harness.running import Follower, Run, progress_bar, run_sequence
+from sotkit_harness.running import Run
 from sotkit_harness.tracker_specs import TrackerSpec
-
-__all__ = ["Follower", "Run", "evaluate", "progress_bar", "read_benchmark", "run_sequence", "summarise"]
 
 SCORES_FORMAT = 1
 

@@ -46,7 +46,7 @@ def create(name: str | os.PathLike[str] = "dtnet", /, run_id: int | None = None,
     except ImportError as error:
         raise InputError(f"cannot import pytracking's checkout ({error}); see docs/harnesses.md") from error
     build = partial(sotkit.create, name, **settings)
-    full_name = build().name  # and a bad setting stops here, where pytracking would print it and go on
-    entry = Tracker("sotkit", full_name, run_id, display_name=full_name)
+    tracker = build()  # and a bad setting stops here, where pytracking would print it and go on
+    entry = Tracker("sotkit", tracker.name, run_id, display_name=tracker.label)
     entry.tracker_class, entry.get_parameters = PytrackingTracker, partial(Parameters, build)  # both can be pickled
     return entry

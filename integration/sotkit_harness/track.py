@@ -59,7 +59,7 @@ def _csv_rows(number: int, found: Floats, trackers: list[Tracker]) -> str:
 
 def _marks(found: Floats, trackers: list[Tracker]) -> list[Mark]:
     if len(trackers) == 1:
-        labels, details = [trackers[0].name], [trackers[0].status()]
+        labels, details = [trackers[0].label], [trackers[0].status()]
     else:
         labels, details = [f"target {number + 1}" for number in range(len(trackers))], [""] * len(trackers)
     return [

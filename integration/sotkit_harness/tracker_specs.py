@@ -1,28 +1,23 @@
 """Trackers by description, so that each worker builds its own, once."""
 
-import hashlib
-import inspect
-import json
 import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import sotkit
 from sotkit import InputError, Tracker
-from sotkit.core import weights
-from sotkit.core.files import sha256
+from sotkit.core import code, weights
 from sotkit_harness import parallel
 from sotkit_harness.parallel import Failure, Workers
 
 
 @dataclass(frozen=True)
 class Identity:
-    name: str
+    name: str  # the tracker's label
     settings: dict[str, Any]  # the tracker's fingerprint
     digest: str  # of the settings, the weights and the code: stored results hold only while it stays the same
     trained_on: list[str]
@@ -64,6 +59,11 @@ class TrackerSpec:
         return _built(self, threading.get_ident())[1]
 
 
+def harness_code() -> str:
+    """The harness decodes the frames and calls the trackers, so it has a say in the results."""
+    return code.package_digest(Path(__file__).parent)
+
+
 def identify(workers: Workers, specs: Sequence[TrackerSpec]) -> dict[TrackerSpec, Identity]:
     """Build the trackers on the workers, which spares this process PyTorch. A tracker given twice counts once."""
     identities: list[Identity] = []
@@ -87,14 +87,11 @@ def _built(spec: TrackerSpec, thread: int) -> tuple[Tracker, Identity]:
         if (gpus := torch.cuda.device_count()) > 1:
             settings["device"] = f"cuda:{parallel.worker_number % gpus}"
     tracker = sotkit.create(spec.reference, **settings)
-    kind, library = type(tracker), Path(sotkit.__file__).parent
-    sources = [path for part in ("core", "features", "methods") for path in sorted((library / part).rglob("*.py"))]
-    code = [version("sotkit"), kind.__qualname__, *map(sha256, [*sources, Path(inspect.getfile(kind))])]
     hardware = [dict(spec.settings).get("device", "auto"), tracker.settings.threads]  # they decide the speed
-    described = json.dumps([fingerprint := tracker.fingerprint(), code, hardware], sort_keys=True, default=str)
-    digest = hashlib.sha256(described.encode()).hexdigest()
+    fingerprint = tracker.fingerprint()
+    digest = code.digest(type(tracker).__qualname__, fingerprint, code.tracker_code(tracker), harness_code(), hardware)
     trained_on = list(dict.fromkeys(_training_data(tracker)))
-    return tracker, Identity(tracker.name, fingerprint, digest, trained_on, _protocols(tracker))
+    return tracker, Identity(tracker.label, fingerprint, digest, trained_on, _protocols(tracker))
 
 
 def _protocols(tracker: Tracker) -> frozenset[str]:
@@ -113,4 +110,4 @@ def _training_data(tracker: Tracker) -> Iterator[str]:
         except InputError:
             yield f"the unrecorded data of {path.name}"
     for expert in getattr(tracker, "experts", ()):
-        yield from list(_training_data(expert)) or [f"the unrecorded data of {expert.name}"]
+        yield from list(_training_data(expert)) or [f"the unrecorded data of {expert.label}"]

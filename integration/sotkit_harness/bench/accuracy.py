@@ -7,12 +7,14 @@ import numpy as np
 
 from sotkit import Tracker
 from sotkit_harness import peers
-from sotkit_harness.evaluation import Follower, progress_bar, read_benchmark, run_sequence, summarise
+from sotkit_harness.benchmarks import read_benchmark
+from sotkit_harness.evaluation import summarise
 from sotkit_harness.report import table
+from sotkit_harness.running import Follower, progress_bar, run_sequence
 
 
 def bench(roots: Sequence[Path], trackers: Sequence[Tracker], peer_folder: Path | None) -> str:
-    followers: dict[str, Follower] = {tracker.name: tracker for tracker in trackers}
+    followers: dict[str, Follower] = {tracker.label: tracker for tracker in trackers}
     if peer_folder:
         followers |= peers.find_peers(peer_folder)
     groups = [(root.resolve().name, read_benchmark(root)) for root in roots]

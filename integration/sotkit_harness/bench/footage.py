@@ -10,7 +10,7 @@ import numpy as np
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.frames import Pixels
-from sotkit_harness.evaluation import read_benchmark
+from sotkit_harness.benchmarks import read_benchmark
 from sotkit_harness.running import pictures
 from sotkit_harness.traffic import traffic_clip
 

@@ -69,13 +69,13 @@ def _update_rows(footage: Clip, specs: Sequence[TrackerSpec], reference: peers.P
                     through_calls(clients[spec], files, clip.order, clip.box)[1:].mean(),
                     interfaces.through_video(group, clip, video),
                 ]
-                case = [tracker.name, "{}x{}".format(*size), str(side), str(threads), _ms(arrays[1:].mean())]
+                case = [tracker.label, "{}x{}".format(*size), str(side), str(threads), _ms(arrays[1:].mean())]
                 yield [*case, f"{yardstick / arrays[1:].mean():.2f}" if reference else "-", *map(_ms, seconds)]
 
 
 def _target_and_start_row(clip: Clip, spec: TrackerSpec) -> list[str]:
     group, (frames, targets) = TrackerGroup(spec.reference, **dict(spec.settings)), clip.tiled()
-    row = [group.name]
+    row = [spec.tracker().label]
     for count in _TARGETS:
         through_calls(group, frames, clip.order[: len(frames)], targets[:count])  # a GPU records each batch size once
         row.append(_ms(through_calls(group, frames, clip.order, targets[:count])[1:].mean()))

@@ -51,7 +51,7 @@ def init_workspace(
         entry = Entry(reference)
         values = entry.settings(**settings).model_dump(include=set(settings))
         is_default = entry.registered and HARDWARE_SETTINGS.issuperset(settings)  # then nothing need be loaded
-        name = entry.name if is_default else sotkit.create(reference, **settings).name
+        name = entry.name if is_default else sotkit.create(reference, **settings).label
         # The toolkit starts trackers in a temporary folder.
         trackers[name] = (reference if entry.registered else str(Path(reference).resolve()), values)
 

@@ -1,5 +1,6 @@
 """The errors that sotkit raises on purpose."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,4 +17,5 @@ class WeightsError(InputError):
 
 def explain(error: "ValidationError") -> str:
     """A failed validation in one line."""
-    return "; ".join(f"{'.'.join(map(str, item['loc']))}: {item['msg']}".lstrip(": ") for item in error.errors())
+    causes = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}".lstrip(": ") for item in error.errors())
+    return textwrap.shorten("; ".join(causes), 500, placeholder=" ...")

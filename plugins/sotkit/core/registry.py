@@ -1,10 +1,12 @@
 """Tracker definitions: the shipped ones, those of other packages, and a user's own files."""
 
-import hashlib
-import json
 import os
 import pkgutil
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal
@@ -13,16 +15,17 @@ import yaml
 from pydantic import BaseModel, Field, ValidationError
 
 import sotkit.tracker_defs
-from sotkit.core import weights
+from sotkit.core import code, weights
 from sotkit.core.building import BUILDING
 from sotkit.core.errors import InputError, explain
-from sotkit.core.files import read_text, write_text
+from sotkit.core.files import write_text
+from sotkit.core.strict_yaml import read_yaml
 from sotkit.core.tracker import HARDWARE_SETTINGS, Settings, Tracker
 
 ENTRY_POINT_GROUP = "sotkit.trackers"
 DEFINITION_FILE = "tracker.yaml"
 _SHIPPED = Path(sotkit.tracker_defs.__file__).parent
-_MAX_DEFINITION_BYTES = 2**20
+_MAX_EXPERTS = 32
 
 
 class Definition(BaseModel, frozen=True, extra="forbid", validate_by_name=True):
@@ -80,6 +83,9 @@ class Entry:
 def checked_settings(kind: type[Settings], owner: str, values: dict[str, Any]) -> Settings:
     if unknown := [key for key in values if key not in kind.model_fields]:
         raise InputError(f"{owner} has no setting {unknown[0]!r}; its settings are {', '.join(kind.model_fields)}")
+    for key, value in values.items():
+        if isinstance(value, bool) and kind.model_fields[key].annotation in (int, float):  # YAML's yes, no, on and off
+            raise InputError(f"bad setting for {owner}: {key} takes a number, not true or false")
     try:
         return kind(**values)
     except ValidationError as error:
@@ -93,16 +99,45 @@ def list_trackers() -> list[str]:
 
 def create(name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> Tracker:
     """Build a tracker from its name, a definition file or a training folder, with any settings changed."""
-    with BUILDING:
+    with BUILDING, _nested(name, settings):
         entry = Entry(name)
         tracker = entry.tracker_class(entry.settings(**settings))
-    tracker.name = entry.name
-    # Harnesses reuse stored results by name alone, so other weights or settings need another name.
+    chosen = code.digest(entry.definition.tracker_class, tracker.fingerprint())
     hardware = {key: value for key, value in settings.items() if key in HARDWARE_SETTINGS}
-    if not entry.registered or tracker.settings != entry.settings(**hardware):
-        described = json.dumps([entry.definition.tracker_class, tracker.fingerprint()], sort_keys=True, default=str)
-        tracker.name += "-" + hashlib.sha256(described.encode()).hexdigest()[:8]
+    is_default = entry.registered and tracker.settings == entry.settings(**hardware)
+    tracker.label = entry.name if is_default else f"{entry.name}-{chosen[:8]}"
+    # Harnesses reuse stored results by name alone, so other weights, settings or code need another name.
+    tracker.name = f"{entry.name}-{code.digest(chosen, code.tracker_code(tracker))[:8]}"
     return tracker
+
+
+@dataclass
+class _Nesting:
+    """The trackers that one call of `create` has led to."""
+
+    unfinished: list[str]
+    count: int = 0
+
+
+_nesting: ContextVar[_Nesting | None] = ContextVar("nesting", default=None)
+
+
+@contextmanager
+def _nested(name: str | os.PathLike[str], settings: dict[str, Any]) -> Iterator[None]:
+    """Experts are created within their tracker, so a definition could go on creating for ever."""
+    nesting, request = _nesting.get() or _Nesting([]), repr((os.fspath(name), settings))
+    if request in nesting.unfinished:
+        raise InputError(f"{name} names itself as an expert, directly or through others")
+    if nesting.count > _MAX_EXPERTS:
+        raise InputError(f"a tracker may have {_MAX_EXPERTS} experts, theirs included, and {name} is one too many")
+    nesting.count += 1
+    nesting.unfinished.append(request)
+    token = _nesting.set(nesting)
+    try:
+        yield
+    finally:
+        _nesting.reset(token)
+        nesting.unfinished.pop()
 
 
 def import_class(reference: str, base: type) -> Any:
@@ -116,9 +151,11 @@ def import_class(reference: str, base: type) -> Any:
 
 
 def _read(path: Path) -> Definition:
+    if not isinstance(content := read_yaml(path), dict):
+        raise InputError(f"{path} {'is empty' if content is None else 'has no keys'}; it needs `format` and `class`")
+    if content.get("format") == "1":
+        content["format"] = 1
     try:
-        return Definition.model_validate(yaml.safe_load(read_text(path, _MAX_DEFINITION_BYTES)))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        return Definition.model_validate({key: value for key, value in content.items() if value is not None})
     except ValidationError as error:
         raise InputError(f"{path} is not a tracker definition that this release reads: {explain(error)}") from None

@@ -64,7 +64,8 @@ class Tracker(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.name = type(self).__name__.lower()
+        self.name = type(self).__name__.lower()  # `create` adds a digest of the weights, settings and code
+        self.label = self.name  # for tables and pictures: it stays the same when the code changes
         self.score = 0.0
         self.lost = False
         self.mask: Mask | None = None

@@ -28,7 +28,7 @@ class JointTraining:
         for part, expert in zip(parts, experts, strict=True):
             kind = part.entry and part.entry.definition.recipe and import_class(part.entry.definition.recipe, Recipe)
             if not (kind and issubclass(kind, HeadRecipe) and isinstance(expert, NetworkTracker)):
-                raise InputError(f"joint training needs experts that are a head on the backbone; {expert.name} is not")
+                raise InputError(f"joint training needs experts that are a head on the backbone; {expert.label} is not")
             recipe = kind(part.settings, replace(job, scratch=False, compile=False))
             expert.head = Runner(
                 recipe.head, replace(expert.backend, compiled=False)

@@ -28,7 +28,7 @@ class DecisionModule(nn.Module):
 
     def check_lineup(self, experts: Sequence[Tracker], weights: Path) -> None:
         if int(self.lineup) != lineup_code(experts):
-            names = ", ".join(expert.name for expert in experts)
+            names = ", ".join(expert.label for expert in experts)
             raise WeightsError(
                 f"weights {weights} were not trained to switch between {names}; train new ones with --scratch"
             )
