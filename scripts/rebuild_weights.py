@@ -7,10 +7,14 @@ import argparse
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
 from pathlib import Path
 
-from sotkit.core.weights import SHIPPED, Manifest
+from sotkit.core.files import replacing
+from sotkit.core.weights import MANIFEST, SHIPPED, Manifest, verify
 from sotkit.data.readers import read_dataset
+from sotkit.training.signals import HeldSignals
 
 # Each process takes a full batch, so their number is part of a recipe.
 TWO_PROCESSES = ("-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1")
@@ -23,11 +27,37 @@ STYLED = ("adain", "goturn-stylized")
 STEPS = {"dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
 
 
-def install(run: Path, made: str, shipped: str) -> None:
-    shutil.copyfile(run / f"{made}.safetensors", SHIPPED / f"{shipped}.safetensors")
-    manifest = Manifest.read(SHIPPED)
-    manifest.files[f"{shipped}.safetensors"] = Manifest.read(run).files[f"{made}.safetensors"]
-    manifest.write(SHIPPED)
+def shipped_names(stage: str) -> dict[str, str]:
+    """The networks that a stage trains, and the names under which they are shipped."""
+    if stage == "backbone":
+        return {"backbone": "backbone", "weights": "fct"}
+    return {"backbone": f"{stage}-backbone", "weights": stage} if stage.startswith("goturn") else {"weights": stage}
+
+
+def install(run: Path, names: dict[str, str], folder: Path) -> None:
+    """No file in `folder` is replaced before all new ones are written."""
+    manifest = Manifest.read(folder)
+    with HeldSignals(), ExitStack() as files:
+        new_manifest = files.enter_context(replacing(folder / MANIFEST))
+        for made, shipped in names.items():
+            manifest.files[f"{shipped}.safetensors"] = verify(source := run / f"{made}.safetensors")
+            shutil.copyfile(source, files.enter_context(replacing(folder / f"{shipped}.safetensors")))
+        new_manifest.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def train(stage: str, data: list[Path], styles: Path | None, run: Path) -> int:
+    """The exit status, which is 0 only if `run` is finished, and stands on today's data and shipped files."""
+    command: list[str | Path] = [sys.executable, *LAUNCHERS.get(stage, ()), "-m", "sotkit_harness", "train", stage]
+    command += ["--compile" if stage == "backbone" else "--scratch"]
+    command += ["--styles", styles] if styles and stage in STYLED else []
+    command += ["--steps", str(STEPS[stage])] if stage in STEPS else []
+    # SAM outlines whole, visible objects, so its switch learns from video that is annotated that way.
+    data = [path for path in data if stage != "dtnet-sam2" or read_dataset(path).layout == "DAVIS"]
+    with HeldSignals() as signals, subprocess.Popen([*command, "--out", run, "--data", *data]) as process:
+        while process.poll() is None and not signals.pending:
+            time.sleep(0.1)
+        process.terminate()  # it writes a checkpoint first
+    return process.returncode
 
 
 def main() -> None:
@@ -39,17 +69,9 @@ def main() -> None:
     args = parser.parse_args()
 
     for name in (stage for stage in STAGES if stage in args.only and (args.styles or stage not in STYLED)):
-        run, option = args.work / name, "--compile" if name == "backbone" else "--scratch"
-        if not (run / "tracker.yaml").exists():
-            command = [sys.executable, *LAUNCHERS.get(name, ()), "-m", "sotkit_harness", "train", name, option]
-            command += ["--styles", args.styles] * (name in STYLED)
-            command += ["--steps", str(STEPS[name])] if name in STEPS else []
-            # SAM outlines whole, visible objects, so its switch learns from video that is annotated that way.
-            data = [path for path in args.data if name != "dtnet-sam2" or read_dataset(path).layout == "DAVIS"]
-            subprocess.run([*command, "--out", run, "--data", *data], check=True)
-        if name == "backbone" or name.startswith("goturn"):
-            install(run, "backbone", "backbone" if name == "backbone" else f"{name}-backbone")
-        install(run, "weights", "fct" if name == "backbone" else name)
+        if train(name, args.data, args.styles, args.work / name):
+            sys.exit(f"{name} was not installed. If its run is stale, delete {args.work / name} to train it anew.")
+        install(args.work / name, shipped_names(name), SHIPPED)
 
 
 if __name__ == "__main__":

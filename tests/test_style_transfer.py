@@ -20,6 +20,8 @@ from sotkit.methods.adain import network
 from sotkit.methods.adain.stylizer import Stylizer
 from sotkit.methods.goturn.pairs import make_pairs
 from sotkit.training.command import train
+from sotkit.training.request import Request
+from sotkit_harness.training import HARNESS
 
 
 @pytest.fixture
@@ -122,4 +124,4 @@ def test_an_unreadable_image_in_a_worker_is_named_in_one_line(stills_root, tmp_p
     for image in (shutil.copytree(stills_root, tmp_path / "data") / "images").iterdir():
         image.write_text("junk")
     with pytest.raises(sotkit.InputError, match=r"^cannot read image .*jpg: not an image file$"):
-        train("goturn", [tmp_path / "data"], tmp_path / "run", {}, steps=1, batch=1, workers=1)
+        train(Request("goturn", [tmp_path / "data"], tmp_path / "run", steps=1, batch=1, workers=1), HARNESS)

@@ -11,7 +11,7 @@ import sotkit
 from sotkit.core import weights
 from sotkit.core.boxes import overlap
 from sotkit.features.backbone import Backbone
-from sotkit.training import loop
+from sotkit.training import checkpoint
 from sotkit.training.replay import Replay
 
 
@@ -67,15 +67,15 @@ def test_a_killed_run_resumes_to_the_same_weights(cli, method, stills_root, tmp_
     command = ["train", method, "--scratch", "--data", str(stills_root), "--steps", "6", "--batch", "2", "--out"]
     killed_at_step_3 = """
 import os, sys
-from sotkit.training import loop
+from sotkit.training import learner, loop
 from sotkit_harness.cli import main
 
-loop.CHECKPOINT_SECONDS, factor = 0, loop.rate_factor
-loop.rate_factor = lambda step, steps: os._exit(9) if step == 3 else factor(step, steps)
+loop.CHECKPOINT_SECONDS, factor = 0, learner.rate_factor
+learner.rate_factor = lambda step, steps: os._exit(9) if step == 3 else factor(step, steps)
 main(sys.argv[1:])
 """
     assert subprocess.run([sys.executable, "-c", killed_at_step_3, *command, tmp_path / "killed"]).returncode == 9
-    assert torch.load(tmp_path / "killed" / "checkpoint.pt")["step"] == 3
+    assert torch.load(tmp_path / "killed" / "checkpoint.pt")["progress"]["step"] == 3
     cli(*command, tmp_path / "killed")
     cli(*command, tmp_path / "whole")
     assert_same_weights(tmp_path / "killed", tmp_path / "whole")
@@ -98,7 +98,7 @@ def test_a_checkpoint_cannot_run_code(cli_error, stills_root, tmp_path):
         def __reduce__(self):
             return open, (str(tmp_path / "ran"), "w")
 
-    torch.save({"format": loop.CHECKPOINT_FORMAT, "identity": Trap()}, tmp_path / "checkpoint.pt")
+    torch.save({"format": checkpoint.FORMAT, "identity": Trap()}, tmp_path / "checkpoint.pt")
     assert "damaged" in cli_error("train", "siamfc", "--data", stills_root, "--out", tmp_path)
     assert not (tmp_path / "ran").exists()
 
@@ -163,29 +163,6 @@ def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, cli_erro
     alone = f"backbone={tmp_path / 'head' / 'backbone.safetensors'}"
     assert "none lies beside" in cli_error("train", "atom", "--scratch", "--set", alone, *options, tmp_path / "other")
     assert sotkit.create(tmp_path / "head").fingerprint()["backbone"] == weights.verify(backbone).sha256
-
-
-def test_two_processes_train_together(cli, stills_root, tmp_path, monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    command = [
-        "train",
-        "siamfc",
-        "--data",
-        str(stills_root),
-        "--steps",
-        "2",
-        "--batch",
-        "2",
-        "--device",
-        "cpu",
-        "--out",
-    ]
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
-    subprocess.run([*launcher, "-m", "sotkit_harness", *command, tmp_path / "two"], check=True)
-    cli(*command, tmp_path / "one")
-    assert weights.verify(tmp_path / "two" / "weights.safetensors").command.startswith("torchrun --nproc-per-node 2")
-    one, two = (load_file(tmp_path / run / "weights.safetensors")["from_fine.0.weight"] for run in ("one", "two"))
-    assert not torch.equal(one, two)
 
 
 def test_replay_keeps_the_latest_transitions():

@@ -1,15 +1,10 @@
 """Commands that train trackers."""
 
 import argparse
+import math
 from pathlib import Path
 
-from sotkit_harness.cli.options import (
-    TRACKER_HELP,
-    Commands,
-    add_command,
-    given_settings,
-    positive,
-)
+from sotkit_harness.cli.options import TRACKER_HELP, Commands, add_command, given_settings, positive
 
 
 def register(commands: Commands) -> None:
@@ -21,25 +16,56 @@ def register(commands: Commands) -> None:
     sub.add_argument("--out", type=Path, help="default: runs/NAME")
     sub.add_argument("--steps", type=positive, help="default: the recipe's")
     sub.add_argument("--batch", type=positive, help="samples per step and process (default: the recipe's)")
+    sub.add_argument("--lr", type=_rate, help="the highest learning rate (default: the recipe's)")
     sub.add_argument("--scratch", action="store_true", help="start from new weights instead of fine-tuning")
+    sub.add_argument("--start", type=Path, metavar="DIR", help="for backbone: go on from the result of an earlier run")
+    choice = sub.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--val",
+        type=Path,
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ROOT",
+        help="sequences to score on; the best weights are kept (default: fine-tuning holds out a fifth of its clips)",
+    )
+    choice.add_argument("--no-val", action="store_true", help="hold out no clips, and keep the last weights")
+    sub.add_argument("--val-every", type=positive, metavar="STEPS", help="default: a tenth of the steps")
     sub.add_argument("--styles", type=Path, metavar="DIR", help="paintings: train on a stylized copy of the data too")
     sub.add_argument("--workers", type=positive, default=0, help="processes that make batches, to keep a GPU busy")
     sub.add_argument("--compile", action="store_true", help="use torch.compile, which needs a C++ compiler")
 
 
+def _rate(text: str) -> float:
+    try:
+        rate = float(text)
+    except ValueError:
+        rate = math.nan
+    if not 0 < rate <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0 and up to 1")
+    return rate
+
+
 def _train(args: argparse.Namespace) -> None:
-    from filelock import FileLock
+    from sotkit.training.command import train
+    from sotkit.training.request import LATEST, STYLE_DECODER, Request
+    from sotkit_harness.training import HARNESS
 
-    from sotkit.training.command import STYLE_DECODER, plan, train
-    from sotkit_harness.altering import stylize
-
-    out, changes, copies = args.out or Path("runs") / Path(args.name).stem, given_settings(args), []
-    if args.styles and args.name != STYLE_DECODER:
-        settings = plan(args.name, changes, out)[2]
-        for number, data in enumerate(args.data):
-            copies.append(out / "stylized" / str(number) / data.resolve().name)
-            with FileLock(out / "stylized.lock"):  # under torchrun, the first process paints and the others wait
-                stylize(data, args.styles, copies[-1], 1.0, settings.seed, settings.device)
-    options = args.steps, args.batch, args.scratch, args.compile, args.workers, args.styles, copies
-    train(args.name, args.data, out, changes, *options)
-    print(f"Trained. See {out}" if args.name == STYLE_DECODER else f"Trained. Use it with: --tracker {out}")
+    out = args.out or Path("runs") / Path(args.name).stem
+    names = "steps", "batch", "scratch", "compile", "workers", "styles", "start", "val", "val_every", "no_val"
+    options = {name: getattr(args, name) for name in names}
+    outcome = train(Request(args.name, args.data, out, given_settings(args), rate=args.lr, **options), HARNESS)
+    if outcome is None:
+        return
+    progress, best = outcome.progress, outcome.progress.best_step
+    if progress.scores:
+        first = min(progress.scores)
+        print(
+            f"Validation AUC: {progress.scores[first]:.3f} at step {first}; the result is that of step {best}", end=""
+        )
+        print(f", with {progress.scores[best]:.3f}. The last weights are in {out / LATEST}.")
+    if outcome.was_finished:
+        news = f"This run was finished already, at step {progress.step}; give more --steps to go on."
+    else:
+        news = "Trained." if best else "Training did not improve on the starting weights, so those were kept."
+    print(f"{news} See {out}" if args.name == STYLE_DECODER else f"{news} Use it with: --tracker {out}")

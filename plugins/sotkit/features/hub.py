@@ -3,15 +3,16 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from sotkit.core.errors import WeightsError
 
 
 @contextmanager
-def without_telemetry() -> Iterator[None]:
+def _without_telemetry() -> Iterator[None]:
     from huggingface_hub import constants
 
     users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
@@ -21,15 +22,29 @@ def without_telemetry() -> Iterator[None]:
         constants.HF_HUB_DISABLE_TELEMETRY = users_choice
 
 
+def hub_folder(model: str, *files: str, megabytes: int | None = None) -> Path:
+    """The cached folder with these files of a model. The hub is asked only for what is not cached."""
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+
+    try:
+        paths = [try_to_load_from_cache(model, name) for name in files]
+        if not all(isinstance(path, str) for path in paths):
+            if not constants.HF_HUB_OFFLINE:
+                named = f"{model} ({megabytes} MB)" if megabytes else model
+                print(f"Downloading {named} from huggingface.co into {constants.HF_HUB_CACHE}.", file=sys.stderr)
+            with _without_telemetry():
+                paths = [hf_hub_download(model, name, token=False) for name in files]
+    except Exception as error:  # the hub's client passes on whatever its transport raises
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        raise WeightsError(f"cannot download {model} from huggingface.co ({cause})") from error
+    return Path(str(paths[0])).parent
+
+
 def hub_weights(model: str, megabytes: int, prefix: str = "") -> dict[str, Tensor]:
     """A model's tensors whose names start with `prefix`."""
-    from huggingface_hub import hf_hub_download
-
-    print(f"Loading {model} ({megabytes} MB): from huggingface.co unless it is cached.", file=sys.stderr)
+    path = hub_folder(model, "model.safetensors", megabytes=megabytes) / "model.safetensors"
     try:
-        with without_telemetry():
-            path = hf_hub_download(model, "model.safetensors", token=False)
-    except OSError as error:
-        raise WeightsError(f"cannot download {model}: {error}") from error
-    with safe_open(path, "pt") as file:
-        return {name: file.get_tensor(name) for name in file.keys() if name.startswith(prefix)}  # noqa: SIM118
+        with safe_open(path, "pt") as file:
+            return {name: file.get_tensor(name) for name in file.keys() if name.startswith(prefix)}  # noqa: SIM118
+    except SafetensorError as error:
+        raise WeightsError(f"{path.resolve()} is damaged; delete it to download {model} again") from error

@@ -48,10 +48,10 @@ class HeadRecipe(Recipe):
     def __init__(self, settings: NetworkSettings, job: Job) -> None:
         self.job, self.head = job, self.head_class()
         self.sources = [settings.backbone]
-        if not job.scratch:
+        if not (job.scratch or job.is_restored):
             networks.load_into(self.head, settings.weights, settings.backbone)
             self.sources = [settings.backbone, settings.weights]
-        elif isinstance(layers := getattr(self.head, "fct", None), FCTHead):
+        elif not job.is_restored and isinstance(layers := getattr(self.head, "fct", None), FCTHead):
             self.sources = [settings.backbone, load_companion(layers, settings.backbone)]
         self.networks = nn.ModuleDict({"weights": self.head}).to(job.device)
         self.optimizers = head_optimizers([self.head], rate=self.scratch_rate if job.scratch else 3e-4)

@@ -1,123 +1,190 @@
 """`sotkit train`: from a tracker's name and data folders to a folder that is itself a tracker."""
 
-import datetime
-import os
-import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import json
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import distributed
 
 from sotkit.core import weights
 from sotkit.core.errors import InputError
-from sotkit.core.registry import DEFINITION_FILE, Entry, checked_settings, import_class
-from sotkit.core.tracker import HARDWARE_SETTINGS, Settings
+from sotkit.core.files import exclusive, read_text, sha256, write_text
+from sotkit.core.tracker import Settings
+from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.readers import read_dataset
 from sotkit.data.sampling import Sampler
+from sotkit.data.scenes import Dataset
 from sotkit.data.styles import read_styles
 from sotkit.features.devices import choose_device, limited_threads
-from sotkit.training import loop
-from sotkit.training.export import export
-from sotkit.training.recipe import Job, Part, Recipe
+from sotkit.training import checkpoint, identity, loop, migration, processes, validation
+from sotkit.training.checkpoint import Checkpoint, Progress
+from sotkit.training.export import Export
+from sotkit.training.identity import Signatures
+from sotkit.training.learner import Learner
+from sotkit.training.output import Output
+from sotkit.training.recipe import Job, Part
+from sotkit.training.request import STYLE_DECODER, Plan, Request
+from sotkit.training.validation import Groups, Places, Scorer, Validation
 
-CHECKPOINT_FILE = "checkpoint.pt"
-STYLE_DECODER = "adain"
-
-
-def train(
-    name: str,
-    data: Sequence[Path],
-    out: Path,
-    changes: Mapping[str, Any],
-    steps: int | None = None,
-    batch: int | None = None,
-    scratch: bool = False,
-    compile: bool = False,
-    workers: int = 0,
-    styles: Path | None = None,
-    stylized: Sequence[Path] = (),
-) -> None:
-    """Train or fine-tune `name`, with the settings in `changes`, into `out`; resume if `out` has a checkpoint.
-
-    `stylized` are copies of the data in the `styles`. They are trained on too.
-    """
-    recipe_name, entry, settings = plan(name, changes, out)
-    recipe_class: type[Recipe] = import_class(recipe_name, Recipe)
-    datasets, paintings = [read_dataset(path) for path in data], read_styles(styles) if styles else []
-    described = [dataset.describe() for dataset in datasets]
-    if styles:
-        described.append(f"{styles.resolve().name} ({len(paintings)} images as styles)")
-    sampler = Sampler(datasets + [read_dataset(path) for path in stylized])
-    steps, batch = steps or recipe_class.default_steps, batch or recipe_class.default_batch
-    chosen = {key: value for key, value in changes.items() if key not in HARDWARE_SETTINGS}
-    identity = {
-        "recipe": recipe_name,
-        "data": described,
-        "batch": batch,
-        "start": scratch or name,
-        "settings": str(chosen),
-    }
-    with _processes(settings) as device, limited_threads(settings.threads), torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(settings.seed)
-        recipe = recipe_class(settings, Job(sampler, device, steps, batch, scratch, compile, workers, paintings))
-        out.mkdir(parents=True, exist_ok=True)
-        seconds = loop.run(recipe, steps, settings.seed, out / CHECKPOINT_FILE, identity)
-        if loop.process_rank() > 0:
-            return
-        launcher = (
-            f"torchrun --nproc-per-node {os.environ['WORLD_SIZE']} --no-python " if distributed.is_initialized() else ""
-        )
-
-    words = ["sotkit", "train", Path(name).name, "--data", *(dataset.name for dataset in datasets)]
-    words += ["--steps", str(steps), "--batch", str(batch), *["--scratch"] * scratch, *["--compile"] * compile]
-    words += ["--styles", styles.resolve().name] if styles else []
-    for key in chosen:
-        value = getattr(settings, key)
-        words += ["--set", f"{key}={_without_folders(value)}"]
-    provenance = {
-        "command": launcher + shlex.join(words),
-        "minutes": round(seconds / 60, 1),
-        "date": str(datetime.date.today()),
-    }
-    protocols = frozenset() if styles else frozenset.intersection(*(dataset.protocols for dataset in datasets))
-    export(Part(entry, settings, recipe), described, protocols, provenance, out)
+_VALIDATIONS = 10  # in a run, besides that of step 0
 
 
-def plan(name: str, changes: Mapping[str, Any], out: Path) -> tuple[str, Entry | None, Settings]:
-    """The recipe's class, the tracker that it leaves behind, and their settings. `out` is checked too."""
-    is_taken = any((out / file).exists() for file in (weights.MANIFEST, DEFINITION_FILE))
-    if is_taken and not (out / CHECKPOINT_FILE).exists():
-        raise InputError(f"{out} already holds a tracker; choose another --out")
-    if name == STYLE_DECODER:
-        kind = import_class("sotkit.methods.adain.stylizer:DecoderSettings", Settings)
-        return "sotkit.methods.adain.recipe:AdaINRecipe", None, checked_settings(kind, name, dict(changes))
-    entry = Entry("fct" if name == "backbone" else name)
-    recipe = "sotkit.methods.backbone.recipe:BackboneRecipe" if name == "backbone" else entry.definition.recipe
-    if not recipe:
-        raise InputError(f"{name} has no training recipe")
-    return recipe, entry, entry.settings(**changes)
+@dataclass(frozen=True)
+class Harness:
+    """What training needs of the evaluation code, which it does not import."""
+
+    read_sequences: Callable[[Path], Sequence[AnnotatedSequence]]
+    score: Scorer
+    stylize: Callable[[Path, Path, Path, Settings], object]  # the data set, the styles, and the folder for the copy
 
 
-def _without_folders(value: object) -> str:
-    """A setting for the manifest, which is shared with others: of a path, only its last two parts."""
-    items = value if isinstance(value, tuple) else [value]
-    return ",".join("/".join(Path(item).parts[-2:]) if isinstance(item, str | Path) else str(item) for item in items)
+@dataclass(frozen=True)
+class Outcome:
+    progress: Progress
+    was_finished: bool  # before this command
 
 
-@contextmanager
-def _processes(settings: Settings) -> Iterator[torch.device]:
-    """Join the other processes if torchrun started this one, and give its device."""
-    device = choose_device(settings.device)
-    if not distributed.is_torchelastic_launched():
-        yield device
-        return
-    if device.type == "cuda":
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group(distributed.get_default_backend_for_device(device))
+@dataclass(frozen=True)
+class _Data:
+    datasets: list[Dataset]  # without what validation uses
+    left_out: Places
+    groups: Groups
+    paintings: list[Path]
+    described: list[str]
+    identity: dict[str, Any]
+
+
+def train(request: Request, harness: Harness) -> Outcome | None:
+    """Train or fine-tune into `request.out`, or resume there. Under torchrun, only the first process has an outcome."""
+    plan = request.plan()
+    device = choose_device(plan.settings.device)
+    with ExitStack() as stack:
+        stack.enter_context(processes.joined(device))
+        if is_first := processes.rank() == 0:
+            stack.enter_context(exclusive(request.out))
+        processes.wait_for_all()
+        request.check_out_is_free()
+        stack.enter_context(limited_threads(plan.settings.threads))
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        outcome = _train(request, plan, harness, device)
+    return outcome if is_first else None
+
+
+def _train(request: Request, plan: Plan, harness: Harness, device: torch.device) -> Outcome:
+    path = request.out / checkpoint.FILE
+    earlier = Checkpoint.read(path) if path.exists() else None
+    if earlier and earlier.progress.step == 0:  # it holds no work
+        earlier = None
+    progress = earlier.progress if earlier else Progress()
+    settings = migration.with_backbone_of_0_3(plan.settings) if progress.began_in_0_3 else plan.settings
+
+    data = _read_data(request, harness, may_hold_out=plan.entry is not None and not progress.began_in_0_3)
+    steps, batch = request.steps or plan.recipe_class.default_steps, request.batch or plan.recipe_class.default_batch
+    current = data.identity | {"batch": batch, "number of processes": processes.count(), "--scratch": request.scratch}
+    if earlier and earlier.format == 1:
+        current_in_0_3 = migration.identity_in_0_3(request, plan.recipe_name, data.described, batch)
+        identity.check_same(earlier.identity, current_in_0_3, path)
+    recorded = earlier.identity if earlier and earlier.format > 1 else {}
+    identity.check_same(recorded, current, path)  # already now, since painting takes long
+
+    sampler = Sampler(data.datasets + _stylized(request, data, harness, settings))
+    options = request.scratch, request.compile, request.workers, data.paintings, request.start, progress.began_in_0_3
+    job = Job(sampler, device, steps, batch, *options)
+    torch.default_generator.manual_seed(settings.seed)
+    recipe = plan.recipe_class(settings, job)
+    if not job.is_restored:
+        request.refuse_settings([key for key in recipe.networks if getattr(settings, key, None) not in recipe.sources])
+    learner = Learner(recipe, job, settings.seed, request.rate)
+    current |= identity.of_recipe(recipe, settings) | {"learning rate": [f"{rate:.6g}" for rate in learner.rates]}
+    identity.check_same(recorded, current, path)
+
+    if earlier:
+        if earlier.format == 1 and "backbone" not in recipe.networks and hasattr(settings, "backbone"):
+            migration.check_backbone(settings.backbone, path)
+        _restore(learner, earlier, path)
+        if progress.is_finished and progress.step == steps and (request.out / weights.MANIFEST).exists():
+            return Outcome(progress, was_finished=True)
+    processes.wait_for_all()  # each has read the checkpoint before it is replaced
+    output = None
+    if processes.rank() == 0:
+        interval = request.val_every or -(-steps // _VALIDATIONS)
+        scoring = Validation(data.groups, harness.score, interval, settings) if data.groups else None
+        protocols = frozenset() if request.styles else frozenset.intersection(*(d.protocols for d in data.datasets))
+        export = Export(Part(plan.entry, settings, recipe), data.described, protocols)
+        command = request.command(settings, steps, batch)
+        output = Output(request.out, learner, export, progress, current, command, scoring)
+    loop.run(learner, progress, output)
+    return Outcome(progress, was_finished=False)
+
+
+def _restore(learner: Learner, earlier: Checkpoint, path: Path) -> None:
+    if earlier.progress.step > learner.job.steps:
+        raise InputError(f"{path} is already at step {earlier.progress.step}, past the {learner.job.steps} asked for")
     try:
-        yield device
-    finally:
-        distributed.destroy_process_group()
+        learner.restore(earlier.state)
+    except (RuntimeError, ValueError, KeyError) as error:
+        raise InputError(f"{path} belongs to a run with other networks; choose another --out") from error
+
+
+def _read_data(request: Request, harness: Harness, may_hold_out: bool) -> _Data:
+    datasets, signatures = [read_dataset(path) for path in request.data], Signatures()
+    names = [path.resolve().name for path in request.val]
+    groups = {
+        name if names.count(name) == 1 else f"{name}-{number}": harness.read_sequences(path)
+        for number, (name, path) in enumerate(zip(names, request.val, strict=True), 1)
+    }
+    left_out = validation.shared_scenes(datasets, groups, signatures) if groups else set()
+    if left_out:
+        _say(f"{len(left_out)} clips or images of --data are also in --val, and are left out of training.")
+    if not groups and may_hold_out and request.is_fine_tuning and not request.no_val:
+        groups, left_out = _hold_out(datasets, signatures)
+    if request.val_every and not groups:
+        raise InputError("--val-every has no effect without validation; give --val")
+    datasets = validation.without(left_out, datasets)
+
+    described, paintings = [dataset.describe() for dataset in datasets], []
+    styles = None
+    if request.styles:
+        paintings = read_styles(request.styles)
+        described.append(f"{request.styles.resolve().name} ({len(paintings)} images as styles)")
+        painter = None if request.name == STYLE_DECODER else sha256(weights.SHIPPED / f"{STYLE_DECODER}.safetensors")
+        styles = [signatures.digest(paintings), painter]
+    known = {"styles": styles, "validation data": validation.of_groups(groups, signatures)}
+    return _Data(datasets, left_out, dict(groups), paintings, described, identity.of_data(datasets, signatures) | known)
+
+
+def _hold_out(
+    datasets: Sequence[Dataset], signatures: Signatures
+) -> tuple[dict[str, Sequence[AnnotatedSequence]], Places]:
+    groups: dict[str, Sequence[AnnotatedSequence]] = {"held-out": validation.hold_out(datasets)}
+    left_out = validation.shared_scenes(datasets, groups, signatures)
+    if not 0 < 2 * len(left_out) < sum(len(dataset.scenes) for dataset in datasets):
+        _say("There are too few clips to hold some out. Give --val to see whether the tracker gains.")
+        return {}, set()
+    names = ", ".join(sequence.name for sequence in groups["held-out"])
+    _say(f"Held out of training, for validation: {names}. Give --val or --no-val to train on all clips.")
+    return groups, left_out
+
+
+def _stylized(request: Request, data: _Data, harness: Harness, settings: Settings) -> list[Dataset]:
+    """Painted copies of the data. A finished copy is found again by the content that it was made of."""
+    if not request.styles or request.name == STYLE_DECODER:
+        return []
+    folder = request.out / "stylized"
+    finished = folder / f"finished-{identity.digest([repr((data.identity, settings.seed)).encode()])[:12]}.txt"
+    if processes.rank() == 0 and not finished.exists():
+        names = [f"{number}/{source.resolve().name}" for number, source in enumerate(request.data)]
+        for source, name in zip(request.data, names, strict=True):
+            harness.stylize(source, request.styles, folder / name, settings)
+        write_text(finished, json.dumps(names))
+    processes.wait_for_all()
+    copies = [read_dataset(folder / name) for name in json.loads(read_text(finished))]
+    return validation.without(data.left_out, copies)
+
+
+def _say(news: str) -> None:
+    if processes.rank() == 0:
+        print(news)

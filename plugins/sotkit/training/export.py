@@ -11,45 +11,81 @@ from sotkit.core.files import replacing, sha256
 from sotkit.core.registry import DEFINITION_FILE
 from sotkit.core.tracker import HARDWARE_SETTINGS
 from sotkit.training.recipe import Part
+from sotkit.training.signals import HeldSignals
+
+_STAGE = ".export"
 
 
-def export(tracker: Part, data: list[str], protocols: frozenset[str], provenance: dict[str, Any], out: Path) -> None:
-    """Write the trained networks, a copy of each file that they stand on, the manifest and the definition.
+class Export:
+    """The trained networks, a copy of each file that they stand on, the manifest and the definition.
 
-    `protocols` are those that allow all of the `data`.
+    Those files are read at once, since they may be replaced while training goes on.
     """
-    recipe, settings = tracker.recipe, tracker.settings
-    values = settings.model_dump(exclude_unset=True, exclude=set(HARDWARE_SETTINGS))
-    for key, parts in recipe.parts.items() if recipe else ():
-        values[key] = [f"./{key}/{index}" for index in range(len(parts))]
-        for part, folder in zip(parts, values[key], strict=True):
-            export(part, data, protocols, provenance, out / folder)
 
-    manifest = weights.Manifest()
-    for key, source in sorted(dict(settings).items()):  # `backbone` comes before the heads that name it
-        if not (isinstance(source, Path) or (recipe and key in recipe.networks)):
-            continue
-        values[key] = f"{key}.safetensors" if recipe and key in recipe.networks else f"{key}{source.suffix}"
-        with replacing(out / values[key]) as scratch:
-            if recipe and key in recipe.networks:
-                network, backbone = recipe.networks[key], manifest.files.get("backbone.safetensors")
-                scratch.write_bytes(
-                    save({name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()})
-                )
-                sources = [weights.verify(path) for path in recipe.sources]
-                inherited = [item for record in sources for item in record.trained_on]
-                manifest.files[values[key]] = weights.Record(
-                    sha256=sha256(scratch),
-                    network=type(network).__name__,
-                    backbone=backbone.sha256 if backbone else None,
-                    trained_on=list(dict.fromkeys([*recipe.pretraining, *inherited, *data])),
-                    protocols=sorted(protocols.intersection(*(record.protocols for record in sources))),
-                    **provenance,
-                )
-            else:
-                shutil.copyfile(source, scratch)
-                if (source.parent / weights.MANIFEST).exists():  # another package's files need have none
-                    manifest.files[values[key]] = weights.verify(source)
-    manifest.write(out)
-    if tracker.entry:
-        tracker.entry.definition.model_copy(update={"settings": values}).write(out / DEFINITION_FILE)
+    def __init__(self, tracker: Part, data: list[str], protocols: frozenset[str]) -> None:
+        """`protocols` are those that allow all of the `data`."""
+        self._tracker, recipe, settings = tracker, tracker.recipe, dict(tracker.settings)
+        self._trained = {key: recipe.networks[key] for key in settings if key in recipe.networks} if recipe else {}
+        files = {key: path for key, path in settings.items() if isinstance(path, Path) and key not in self._trained}
+        self._copies = {key: (key + path.suffix, path.read_bytes()) for key, path in files.items()}
+        self._records = {  # another package's files need have none
+            key + path.suffix: weights.verify(path)
+            for key, path in files.items()
+            if path.with_name(weights.MANIFEST).exists()
+        }
+        self._parts: dict[str, list[Export]] = {}
+        if recipe:
+            sources = [weights.verify(path) for path in recipe.sources]
+            inherited = [item for record in sources for item in record.trained_on]
+            self._protocols = sorted(protocols.intersection(*(record.protocols for record in sources)))
+            self._trained_on = list(dict.fromkeys([*recipe.pretraining, *inherited, *data]))
+            self._parts = {
+                key: [Export(part, data, protocols) for part in parts] for key, parts in recipe.parts.items()
+            }
+
+    def write(self, out: Path, provenance: dict[str, Any]) -> None:
+        """The files in `out`, where no other command may work, are replaced only once all new ones are on the disk."""
+        stage = out / _STAGE
+        shutil.rmtree(stage, ignore_errors=True)
+        try:
+            self._fill(stage, provenance)
+            files = [path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
+            for file in files:
+                (out / file).parent.mkdir(parents=True, exist_ok=True)
+            with HeldSignals():
+                for file in sorted(files, key=lambda file: file == Path(DEFINITION_FILE)):
+                    (stage / file).replace(out / file)
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+    def _fill(self, folder: Path, provenance: dict[str, Any]) -> None:
+        values = self._tracker.settings.model_dump(exclude_unset=True, exclude=set(HARDWARE_SETTINGS))
+        for key, parts in self._parts.items():
+            values[key] = [f"./{key}/{index}" for index in range(len(parts))]
+            for part, place in zip(parts, values[key], strict=True):
+                part._fill(folder / place, provenance)
+        for key, (name, content) in self._copies.items():
+            values[key] = name
+            _write_bytes(folder / name, content)
+
+        manifest = weights.Manifest(files=dict(self._records))
+        for key, network in sorted(self._trained.items()):  # `backbone` comes before the heads that name it
+            values[key], backbone = f"{key}.safetensors", manifest.files.get("backbone.safetensors")
+            tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+            _write_bytes(folder / values[key], save(tensors))
+            manifest.files[values[key]] = weights.Record(
+                sha256=sha256(folder / values[key]),
+                network=type(network).__name__,
+                backbone=backbone.sha256 if backbone else None,
+                trained_on=self._trained_on,
+                protocols=self._protocols,
+                **provenance,
+            )
+        manifest.write(folder)
+        if entry := self._tracker.entry:
+            entry.definition.model_copy(update={"settings": values}).write(folder / DEFINITION_FILE)
+
+
+def _write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)

@@ -31,10 +31,11 @@ class Job:
     compile: bool
     workers: int = 0  # processes that make batches
     styles: Sequence[Path] = ()  # paintings
-    start: Path | None = None  # the folder of an earlier run, to go on from
+    start: Path | None = None  # the folder of an earlier backbone run to go on from
+    is_restored: bool = False  # a checkpoint will fill the networks, and their starting weights may be gone
 
     def accelerate(self, function: _Function) -> _Function:
-        """Run a function in bfloat16 where the device has it, and compiled if the user asked."""
+        """Run a function in low precision where the device has it, and compiled if the user asked."""
         fast = torch.compile(function, dynamic=False) if self.compile else function
         return cast(_Function, low_precision(self.device)(fast))
 
@@ -53,12 +54,14 @@ class Recipe(ABC):
 
     default_steps: ClassVar[int]
     default_batch: ClassVar[int]
+    unused_options: ClassVar[Sequence[str]] = ()  # fields of `Job` that it ignores, and that are therefore refused
 
     networks: nn.ModuleDict  # what is trained, each under the name of the setting that will point to its file
     optimizers: list[optim.Optimizer]
     sources: Sequence[Path] = ()  # weights that the result builds on, and whose training data it inherits
     parts: Mapping[str, Sequence[Part]] = MappingProxyType({})  # other trackers, by the setting that lists them
     pretraining: Sequence[str] = ()  # the same for weights from elsewhere
+    keeps_statistics = False  # whether batch normalisation stays as the starting weights have it
 
     @abstractmethod
     def __init__(self, settings: Any, job: Job) -> None: ...

@@ -27,6 +27,7 @@ _REPLAY_CAPACITY = 100_000
 class DTNetRecipe(Recipe):
     default_steps = 2800
     default_batch = 512
+    unused_options = ("workers", "compile")
 
     def __init__(self, settings: DTNetSettings, job: Job) -> None:
         self._job = job

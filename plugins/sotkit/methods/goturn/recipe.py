@@ -31,10 +31,10 @@ class GOTURNRecipe(Recipe):
             networks.load_into(backbone, settings.backbone)
             networks.load_into(head, settings.weights, settings.backbone)
             self.sources = [settings.backbone, settings.weights]
-        if job.device.type == "cpu":
-            backbone.freeze_costly_layers()
         self.networks = nn.ModuleDict({"backbone": backbone, "weights": head}).to(job.device)
         self.optimizers = backbone_recipe.joint_optimizers(backbone, head, 1 if job.scratch else _FINE_TUNING_RATE)
+        if job.device.type == "cpu":  # only now, so that the optimisers of a checkpoint fit on every device
+            backbone.freeze_costly_layers()
 
         def predict(crops: Tensor) -> Regression:
             fine, coarse = backbone(crops)

@@ -2,14 +2,13 @@
 
 import importlib.util
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load_file
 
 from sotkit.core.errors import InputError, WeightsError
-from sotkit.features.hub import without_telemetry
+from sotkit.features.hub import hub_folder
 from sotkit.features.private_random import PrivateRandomness
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -17,7 +16,7 @@ STRIDE = 16
 
 
 def find(model: str) -> Path:
-    """The folder with the model's files. The hub is asked only for what is not cached."""
+    """The folder with the model's files."""
     if importlib.util.find_spec("transformers") is None:
         raise InputError('sam2 needs transformers; in the sotkit folder, run: pip install ".[sam2]"')
     if not Path(model).is_dir():
@@ -28,21 +27,12 @@ def find(model: str) -> Path:
 
 
 def _from_hub(model: str) -> Path:
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
-
     try:
-        paths = [try_to_load_from_cache(model, name) for name in (CONFIG, WEIGHTS)]
-        if not all(isinstance(path, str) for path in paths):
-            if not constants.HF_HUB_OFFLINE:
-                print(f"Downloading {model} from huggingface.co into {constants.HF_HUB_CACHE}.", file=sys.stderr)
-            with without_telemetry():
-                paths = [hf_hub_download(model, name, token=False) for name in (CONFIG, WEIGHTS)]
-    except Exception as error:  # the hub's client passes on whatever its transport raises
+        return hub_folder(model, CONFIG, WEIGHTS)
+    except WeightsError as error:
         raise WeightsError(
-            f"model {model} is no folder, and cannot be fetched from huggingface.co ({type(error).__name__}); "
-            f"put its {CONFIG} and {WEIGHTS} in a folder, and set model=FOLDER"
+            f"{error}, and it is no folder; put its {CONFIG} and {WEIGHTS} in a folder, and set model=FOLDER"
         ) from error
-    return Path(str(paths[0])).parent
 
 
 def load(folder: Path, size: int) -> Any:

@@ -1,0 +1,43 @@
+"""Resuming a checkpoint of release 0.3.0, which recorded names and counts, but no file's content."""
+
+from pathlib import Path
+from typing import Any
+
+from sotkit.core import weights
+from sotkit.core.errors import InputError
+from sotkit.core.files import sha256
+from sotkit.core.tracker import Settings
+from sotkit.training.request import Request
+
+BACKBONE_OF_0_3 = "c1b786195ffb91538a4aa295d24ae300ce7c4020dc4ad57addd6a674c5897c3a"
+
+
+def identity_in_0_3(request: Request, recipe: str, described_data: list[str], batch: int) -> dict[str, Any]:
+    return {
+        "recipe": recipe,
+        "data": described_data,
+        "batch": batch,
+        "start": request.scratch or request.name,
+        "settings": str(request.chosen_settings),
+    }
+
+
+def with_backbone_of_0_3(settings: Settings) -> Settings:
+    """A head's run that began on the default backbone goes on with that one, which is still shipped."""
+    if getattr(settings, "backbone", None) == weights.SHIPPED / "backbone.safetensors":
+        for name, record in weights.Manifest.read(weights.SHIPPED).files.items():
+            if record.sha256 == BACKBONE_OF_0_3:
+                return settings.model_copy(update={"backbone": weights.SHIPPED / name})
+    return settings
+
+
+def check_backbone(backbone: Path, checkpoint: Path) -> None:
+    """Refuse to go on with a head unless it has learned on `backbone`."""
+    digest, folder = sha256(backbone), checkpoint.parent
+    if (folder / weights.MANIFEST).exists():
+        is_same = any(record.backbone == digest for record in weights.Manifest.read(folder).files.values())
+    else:
+        is_older = backbone.stat().st_mtime <= checkpoint.stat().st_mtime
+        is_same = digest == BACKBONE_OF_0_3 or (backbone.parent != weights.SHIPPED and is_older)
+    if not is_same:
+        raise InputError(f"the backbone {backbone} has changed since {checkpoint} was written; choose another --out")
