@@ -176,6 +176,7 @@ def old_run(tmp_path, monkeypatch):
 
 def test_a_checkpoint_of_0_3_resumes_on_the_backbone_that_it_began_on(cli, cli_error, old_run):
     assert "other settings;" in cli_error(*old_run, "--seed", 1)
+    assert "other data;" in cli_error(*old_run, "--data", "street")
     cli(*old_run, "--steps", 3)
     cli(*old_run, "--steps", 4)
     assert weights.verify(Path("run/weights.safetensors")).backbone == migration.BACKBONE_OF_0_3

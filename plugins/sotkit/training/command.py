@@ -85,8 +85,7 @@ def _train(request: Request, plan: Plan, harness: Harness, device: torch.device)
     steps, batch = request.steps or plan.recipe_class.default_steps, request.batch or plan.recipe_class.default_batch
     current = data.identity | {"batch": batch, "number of processes": processes.count(), "--scratch": request.scratch}
     if earlier and earlier.format == 1:
-        current_in_0_3 = migration.identity_in_0_3(request, plan.recipe_name, data.described, batch)
-        identity.check_same(earlier.identity, current_in_0_3, path)
+        migration.check_identity(earlier, path, request, plan.recipe_name, data.described, batch)
     recorded = earlier.identity if earlier and earlier.format > 1 else {}
     identity.check_same(recorded, current, path)  # already now, since painting takes long
 

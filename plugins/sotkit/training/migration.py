@@ -1,25 +1,34 @@
 """Resuming a checkpoint of release 0.3.0, which recorded names and counts, but no file's content."""
 
+import re
 from pathlib import Path
-from typing import Any
 
 from sotkit.core import weights
 from sotkit.core.errors import InputError
 from sotkit.core.files import sha256
 from sotkit.core.tracker import Settings
+from sotkit.training.checkpoint import Checkpoint
+from sotkit.training.identity import check_same
 from sotkit.training.request import Request
 
 BACKBONE_OF_0_3 = "c1b786195ffb91538a4aa295d24ae300ce7c4020dc4ad57addd6a674c5897c3a"
 
 
-def identity_in_0_3(request: Request, recipe: str, described_data: list[str], batch: int) -> dict[str, Any]:
-    return {
+def check_identity(earlier: Checkpoint, path: Path, request: Request, recipe: str, data: list[str], batch: int) -> None:
+    """`data` describes the data sets as the manifest does."""
+    current = {
         "recipe": recipe,
-        "data": described_data,
+        "data": _without_layouts(data),
         "batch": batch,
         "start": request.scratch or request.name,
         "settings": str(request.chosen_settings),
     }
+    check_same(earlier.identity | {"data": _without_layouts(earlier.identity["data"])}, current, path)
+
+
+def _without_layouts(data: list[str]) -> list[str]:
+    """Layouts had other names then."""
+    return [re.sub(r"\([^(]*, (?=\d+ images)", "(", description) for description in data]
 
 
 def with_backbone_of_0_3(settings: Settings) -> Settings:
