@@ -5,6 +5,9 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from sotkit.core.errors import InputError
+from sotkit.core.frame_order import in_time_order
+
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".pgm", ".ppm"})
 
 
@@ -19,5 +22,8 @@ def list_images(folder: Path) -> list[Path]:
 
 
 def list_frames(folder: Path) -> list[Path]:
-    """The frames of one clip, in the order in which they were taken."""
-    return list_images(folder)
+    """The frames of one clip, in the order in which they were taken. Names that leave it open are an error."""
+    try:
+        return in_time_order(list_images(folder))
+    except InputError as error:
+        raise InputError(f"the names of the frames in {folder} do not give their order: {error}") from None
