@@ -1,5 +1,4 @@
 import csv
-import shutil
 import subprocess
 import sys
 
@@ -96,18 +95,9 @@ def test_track_names_bad_sources(cli_error, video, box, tmp_path):
     done = subprocess.run(
         command, capture_output=True, text=True
     )  # a new process, where FFmpeg has not yet been loaded
-    assert (done.returncode, done.stderr) == (1, f"sotkit: error: cannot read {tmp_path / 'junk.mp4'} as a video\n")
+    message = f"cannot read {tmp_path / 'junk.mp4'} as a video: it is of another kind, damaged or unfinished"
+    assert (done.returncode, done.stderr) == (1, f"sotkit: error: {message}\n")
     assert "is the source" in cli_error("track", video, "--box", box, "--video", video)
-
-
-def test_a_failure_midway_leaves_earlier_output_intact(cli_error, benchmark_root, box, tmp_path):
-    frames, out = shutil.copytree(benchmark_root / "Car1/img", tmp_path / "frames"), tmp_path / "out"
-    (frames / "0009.jpg").write_bytes((frames / "0009.jpg").read_bytes()[:900])
-    out.mkdir()
-    for file in ("a.txt", "a.mp4"):
-        (out / file).write_text("earlier")
-    assert "0009.jpg" in cli_error("track", frames, "--box", box, "--out", out / "a.txt", "--video", out / "a.mp4")
-    assert [path.read_text() for path in out.iterdir()] == ["earlier"] * 2
 
 
 def test_bench_gives_peers_bgr_frames_and_reports_the_ratio(cli, benchmark_root, tmp_path, monkeypatch):

@@ -15,10 +15,11 @@ from tqdm import tqdm
 
 from sotkit import Frame, InputError, Tracker
 from sotkit.core.boxes import Floats
+from sotkit.core.footage import read_frames
 from sotkit.core.frames import MAX_SIDE, Pixels
+from sotkit.core.image_pages import has_pages
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness import metrics
-from sotkit_harness.video import open_source
 
 _CHUNK_BYTES = 64 * 2**20
 
@@ -123,7 +124,7 @@ def pictures(sequence: AnnotatedSequence) -> Iterator[Pixels]:
         yield from map(decode, sequence.frames)
         return
     count = 0
-    for count, frame in enumerate(open_source(str(sequence.video)).frames, 1):
+    for count, frame in enumerate(read_frames(sequence.video), 1):
         if count <= sequence.length:
             yield frame.pixels()
     if count != sequence.length:
@@ -137,4 +138,6 @@ def decode(file: Path) -> Pixels:
             pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR_RGB)
             if pixels is not None:
                 return np.asarray(pixels, np.uint8)
+    if has_pages(file):
+        raise InputError(f"{file} has several pages, but its annotation counts it as one frame")
     return Frame(file).pixels()

@@ -1,68 +1,109 @@
 """`sotkit track`: targets through the user's own footage."""
 
 import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from sotkit import InputError, Tracker, TrackerGroup
+from sotkit import Frame, InputError, Tracker, TrackerGroup
 from sotkit.core.boxes import Floats
-from sotkit.core.files import replacing
+from sotkit.core.footage import Footage, Shot, open_footage
+from sotkit.core.frames import Pixels
+from sotkit.core.intake import Intake
 from sotkit.data.annotations import format_boxes
-from sotkit_harness.video import Mark, annotate, open_source, video_writer
+from sotkit.data.sequences import annotation_files
+from sotkit_harness.camera import open_camera
+from sotkit_harness.track_outputs import CSV_HEADER, check_outputs, claiming, row_writer
+from sotkit_harness.video import Mark, annotate, video_writer
 
 
 def track(
-    source_name: str, first_boxes: list[list[float]], group: TrackerGroup, out: Path | None, video: Path | None
+    source_name: str,
+    first_boxes: list[list[float]],
+    group: TrackerGroup,
+    out: Path | None,
+    video: Path | None,
+    tracker_files: Sequence[Path] = (),
 ) -> None:
     """Write the boxes to `out`, or to standard output. A camera runs until Ctrl-C."""
     if out and out.suffix.lower() not in (".txt", ".csv"):
         raise InputError(f"the output {out} must end in .txt or .csv")
-    for output in filter(None, (out, video)):
-        if output.exists() and Path(source_name).exists() and output.samefile(source_name):
-            raise InputError(f"{output} is the source; it would be overwritten")
-    source, as_csv = open_source(source_name), out is not None and out.suffix.lower() == ".csv"
+    source = Path(source_name)
+    is_camera = source_name.isdecimal() and not source.exists()
+
+    def annotations() -> list[Path]:
+        return [] if is_camera else annotation_files(source)
 
     with ExitStack() as stack:
-        rows = (
-            stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8")) if out else sys.stdout
-        )
-        write_picture = stack.enter_context(video_writer(video, source.fps)) if video else None
-        # Rows on the terminal would tear the bar.
-        hidden = out is None and sys.stdout.isatty()
-        frames = stack.enter_context(tqdm(source.frames, total=source.length, unit="frame", disable=hidden or None))
-        rows.write(f"frame,x,y,w,h,score,lost{',target' * (len(first_boxes) > 1)}\n" * as_csv)
+        footage = stack.enter_context(open_camera(int(source_name)) if is_camera else open_footage(source))
+        check_outputs(list(filter(None, (out, video))), [*footage.files, *tracker_files], annotations)
+        # The rows are put in place first, so that they do not depend on the video's ending well.
+        write_picture = stack.enter_context(video_writer(video, footage.fps)) if video else None
+        write_rows: Callable[[str], object] = sys.stdout.write
+        if out:
+            stack.enter_context(claiming(out, annotations))
+            write_rows = stack.enter_context(row_writer(out))
+        rows = _csv_rows if out and out.suffix.lower() == ".csv" else _plain_rows
+        is_hidden = out is None and sys.stdout.isatty()  # rows on the terminal would tear the bar
+        progress = stack.enter_context(tqdm(total=footage.length, unit="frame", disable=is_hidden or None))
+        painter, done = _Painter(), 0
         try:
-            for number, frame in enumerate(frames, 1):
-                try:
-                    if number == 1:
-                        group.init(frame, first_boxes)
-                    found = np.array(first_boxes) if number == 1 else group.update(frame)
-                except InputError as error:
-                    raise InputError(f"frame {number}: {error}") from error
-                rows.write(_csv_rows(number, found, group.trackers) if as_csv else format_boxes(found.reshape(1, -1)))
+            for shot, found in _follow(footage, first_boxes, group):
+                write_rows(rows(shot.number, done, found, group.trackers))
+                progress.update(shot.number - done)
+                done = shot.number
                 if write_picture:
-                    write_picture(annotate(frame, _marks(found, group.trackers)))
+                    write_picture(painter.paint(shot.frame, found, group.trackers))
         except KeyboardInterrupt:
-            if not source.is_live:
+            if not (footage.is_live and done):
                 raise
 
 
-def _csv_rows(number: int, found: Floats, trackers: list[Tracker]) -> str:
-    return "".join(
-        f"{number},{box},{tracker.score:.4f},{tracker.lost:d}{f',{target}' * (len(trackers) > 1)}\n"
-        for target, (box, tracker) in enumerate(zip(format_boxes(found).split(), trackers, strict=True), 1)
-    )
+def _follow(footage: Footage, first_boxes: list[list[float]], group: TrackerGroup) -> Iterator[tuple[Shot, Floats]]:
+    for index, shot in enumerate(footage.shots):
+        if index == 0 and shot.number > 1:
+            raise InputError(f"{footage.files[0]} is damaged: frame 1, in which the box lies, cannot be read")
+        try:
+            if index == 0:
+                group.init(shot.frame, first_boxes)
+            found = np.array(first_boxes) if index == 0 else group.update(shot.frame)
+        except InputError as error:
+            raise InputError(f"frame {shot.number}: {error}") from error
+        yield shot, found
 
 
-def _marks(found: Floats, trackers: list[Tracker]) -> list[Mark]:
-    if len(trackers) == 1:
-        labels, details = [trackers[0].label], [trackers[0].status()]
-    else:
-        labels, details = [f"target {number + 1}" for number in range(len(trackers))], [""] * len(trackers)
-    return [
-        Mark(f"{label} {tracker.score:.2f}", box, tracker.lost, detail, tracker.mask)
-        for label, detail, box, tracker in zip(labels, details, found, trackers, strict=True)
-    ]
+def _plain_rows(number: int, done: int, found: Floats, trackers: Sequence[Tracker]) -> str:
+    """A row's place is its frame's number, so each frame that was lost since frame `done` gets a row of NaN."""
+    lost = np.full((number - done - 1, found.size), np.nan)
+    return format_boxes(np.vstack([lost, found.reshape(1, -1)]))
+
+
+def _csv_rows(number: int, done: int, found: Floats, trackers: Sequence[Tracker]) -> str:
+    are_several = len(trackers) > 1
+    lines = [] if done else [f"{CSV_HEADER},target" if are_several else CSV_HEADER]
+    for target, (box, tracker) in enumerate(zip(format_boxes(found).split(), trackers, strict=True), 1):
+        row = f"{number},{box},{tracker.score:.4f},{tracker.lost:d}"
+        lines.append(f"{row},{target}" if are_several else row)
+    return "".join(f"{line}\n" for line in lines)
+
+
+class _Painter:
+    """Draws on the frames as trackers see them: at the first one's size, and at a steady brightness."""
+
+    def __init__(self) -> None:
+        self._intake: Intake | None = None
+        self._last_box: Floats | None = None
+
+    def paint(self, frame: Frame, found: Floats, trackers: Sequence[Tracker]) -> Pixels:
+        intake = self._intake = self._intake or Intake(frame.size)
+        shown = intake.take(frame, found[0] if self._last_box is None else self._last_box)
+        marks = []
+        for target, (box, tracker) in enumerate(zip(found, trackers, strict=True), 1):
+            label, detail = (tracker.label, tracker.status()) if len(trackers) == 1 else (f"target {target}", "")
+            mask = None if tracker.mask is None else intake.mask_in(tracker.mask)
+            marks.append(Mark(f"{label} {tracker.score:.2f}", intake.box_in(box), tracker.lost, detail, mask))
+        self._last_box = marks[0].box
+        return annotate(shown, marks)

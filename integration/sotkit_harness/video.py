@@ -1,67 +1,26 @@
-"""Frames in from videos, folders and cameras; annotated video out."""
+"""Annotated pictures, and writing them as a video."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
+from av.container import OutputContainer
 
 from sotkit import Frame, InputError
 from sotkit.core.boxes import Floats
-from sotkit.core.files import replacing
-from sotkit.core.frame_files import list_frames
 from sotkit.core.frames import Pixels
 from sotkit.core.masks import Mask
+from sotkit_harness.track_outputs import keeping_partial
 
-DEFAULT_FPS = 30.0
+_CONTAINERS = {".mp4": "mp4", ".avi": "avi", ".mkv": "matroska", ".mov": "mov"}
+_H264 = {"preset": "veryfast", "crf": "20", "bf": "0", "colorspace": "smpte170m", "color_range": "tv"}
 _COLOURS = ((60, 220, 60), (255, 170, 40), (80, 170, 255), (240, 90, 220))
 _LOST_COLOUR = (255, 60, 60)
-
-
-@dataclass(frozen=True)
-class Source:
-    frames: Iterator[Frame]
-    length: int | None
-    fps: float = DEFAULT_FPS
-    is_live: bool = False
-
-
-def open_source(name: str) -> Source:
-    """A folder of frames, a video file, or a camera's number."""
-    path = Path(name)
-    if path.is_dir():
-        if not (files := list_frames(path / "img" if (path / "img").is_dir() else path)):
-            raise InputError(f"{path} holds no images")
-        return Source(map(Frame, files), len(files))
-    is_live = not path.exists()
-    if is_live and not name.isdecimal():
-        raise InputError(f"{name} does not exist")
-    capture = cv2.VideoCapture(int(name)) if is_live else cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
-    if not capture.isOpened():
-        raise InputError(f"cannot open camera {name}" if is_live else f"cannot read {name} as a video")
-    length, fps = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
-    return Source(
-        _decode(capture, name, length), length if length > 0 else None, fps if 0 < fps < 1000 else DEFAULT_FPS, is_live
-    )
-
-
-def _decode(capture: cv2.VideoCapture, name: str, announced: int) -> Iterator[Frame]:
-    count = 0
-    try:
-        while (result := capture.read())[0]:
-            count += 1
-            yield Frame(result[1][..., ::-1])
-    finally:
-        capture.release()
-    if not count:
-        raise InputError(f"{name} holds no frames that can be decoded")
-    if count < announced - 1:  # some containers only estimate the count
-        print(
-            f"sotkit: warning: {name} announces {announced} frames, but only {count} could be decoded", file=sys.stderr
-        )
 
 
 @dataclass(frozen=True)
@@ -81,7 +40,7 @@ def annotate(frame: Frame, marks: Sequence[Mark]) -> Pixels:
         if mark.mask is not None:
             picture[mark.mask] = picture[mark.mask] // 2 + np.array(colour, np.uint8) // 2
         cv2.rectangle(picture, np.rint(mark.box).astype(int).tolist(), colour, 2 * weight)
-        for text in filter(None, (mark.label + " lost" * mark.lost, mark.detail)):
+        for text in filter(None, (f"{mark.label} lost" if mark.lost else mark.label, mark.detail)):
             line += 1
             corner = (8 * weight, 20 * weight * line)
             cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5 * weight, colour, weight, cv2.LINE_AA)
@@ -90,19 +49,56 @@ def annotate(frame: Frame, marks: Sequence[Mark]) -> Pixels:
 
 @contextmanager
 def video_writer(path: Path, fps: float) -> Iterator[Callable[[Pixels], None]]:
-    """Yield a function that appends an RGB picture. The file appears only when all went well."""
-    if path.suffix.lower() not in (".mp4", ".avi", ".mkv", ".mov"):
+    """Yield a function that appends an RGB picture of the first one's size. A video that cannot be ended is dropped."""
+    if (container := _CONTAINERS.get(path.suffix.lower())) is None:
         raise InputError(f"the video {path} must end in .mp4, .avi, .mkv or .mov")
-    with replacing(path) as scratch:
-        writer = cv2.VideoWriter()
-
-        def write(picture: Pixels) -> None:
-            size = picture.shape[1::-1]
-            if not writer.isOpened() and not writer.open(str(scratch), cv2.VideoWriter.fourcc(*"mp4v"), fps, size):
-                raise InputError(f"cannot write a {size[0]}x{size[1]} video to {path}")
-            writer.write(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
-
+    with keeping_partial(path, "the video so far is") as scratch:
+        encoder = _Encoder(path, scratch, container, fps)
         try:
-            yield write
+            yield encoder.write
+        except BaseException:
+            with suppress(InputError):
+                encoder.finish()
+            raise
+        encoder.finish()
+
+
+class _Encoder:
+    """H.264 with 4:2:0 colour, as browsers play it."""
+
+    def __init__(self, path: Path, scratch: Path, container: str, fps: float) -> None:
+        self._path, self._scratch, self._count, self._has_failed = path, scratch, 0, False
+        options = {"movflags": "+faststart"} if container in ("mp4", "mov") else {}
+        self._file: OutputContainer = av.open(str(scratch.absolute()), "w", container, container_options=options)
+        rate = Fraction(fps).limit_denominator(10_000)
+        self._stream = self._file.add_stream("libx264", rate, dict(_H264), pix_fmt="yuv420p")
+
+    def write(self, picture: Pixels) -> None:
+        height, width = picture.shape[:2]
+        if height % 2 or width % 2:  # 4:2:0 needs even sides
+            picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
+        if not self._count:
+            self._stream.height, self._stream.width = picture.shape[:2]
+        frame = av.VideoFrame.from_ndarray(picture, "rgb24")
+        frame.pts, self._count = self._count, self._count + 1
+        with self._writing():
+            self._file.mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        is_whole = False
+        try:
+            with self._writing(), self._file:
+                if self._count and not self._has_failed:
+                    self._file.mux(self._stream.encode(None))
+            is_whole = not self._has_failed
         finally:
-            writer.release()
+            if not is_whole and self._scratch != self._path:
+                self._scratch.unlink(missing_ok=True)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            self._has_failed = True
+            raise InputError(f"cannot write the video {self._path}: {error.strerror}") from error

@@ -16,11 +16,12 @@ from PIL import Image
 
 from sotkit import InputError, TrackerGroup
 from sotkit.core.boxes import Floats
-from sotkit.features.graphs import CACHE_VARIABLE
+from sotkit.core.cache import CACHE_VARIABLE
+from sotkit.core.footage import DEFAULT_FPS
 from sotkit_harness.bench.footage import Clip
 from sotkit_harness.track import track
 from sotkit_harness.tracker_specs import TrackerSpec
-from sotkit_harness.video import DEFAULT_FPS, video_writer
+from sotkit_harness.video import video_writer
 from sotkit_harness.vot import SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
 
 

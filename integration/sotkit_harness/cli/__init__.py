@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
@@ -23,15 +24,15 @@ def _parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
-    # OpenCV and FFmpeg would print their own account of errors that are reported below.
+    # OpenCV and Pillow would print their own account of errors that are reported below.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    warnings.filterwarnings("ignore", "(possibly )?corrupt EXIF data|truncated file read", module="PIL")
     try:
         with stopping_on_signals():
             return _run(args)
     except KeyboardInterrupt as interruption:
         with suppress(OSError):  # after a hang-up there is no terminal
-            print("sotkit: interrupted", file=sys.stderr)
+            print("sotkit:", _one_line("interrupted", interruption), file=sys.stderr)
         return exit_status(interruption)
 
 
@@ -41,6 +42,11 @@ def _run(args: argparse.Namespace) -> int:
     try:
         args.run(args)
     except (InputError, OSError) as error:
-        print("sotkit: error:", " ".join(str(error).split()), file=sys.stderr)
+        print("sotkit: error:", _one_line(str(error), error), file=sys.stderr)
         return 1
     return 0
+
+
+def _one_line(message: str, error: BaseException) -> str:
+    """The notes say what was kept."""
+    return " ".join("; ".join([message, *getattr(error, "__notes__", ())]).split())

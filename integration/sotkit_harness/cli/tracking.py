@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
     add_command(commands, "list", _list, "show the trackers, their settings and their training data", settings=False)
 
     sub = add_command(commands, "track", _track, "follow targets through a video, a frame folder or a camera")
-    sub.add_argument("source", help="a video file, a folder of frames, or a camera's number")
+    sub.add_argument("source", help="a video, a folder of frames, an image with several pages, or a camera's number")
     sub.add_argument(
         "--box",
         type=_box,
@@ -64,9 +64,12 @@ def _list(args: argparse.Namespace) -> None:
 
 def _track(args: argparse.Namespace) -> None:
     from sotkit import TrackerGroup
+    from sotkit.core.registry import Entry
     from sotkit_harness.track import track
 
-    track(args.source, args.box, TrackerGroup(args.tracker, **given_settings(args)), args.out, args.video)
+    group = TrackerGroup(args.tracker, **(settings := given_settings(args)))
+    files = [value for _, value in Entry(args.tracker).settings(**settings) if isinstance(value, Path)]
+    track(args.source, args.box, group, args.out, args.video, [Path(args.tracker), *files])
 
 
 def _export(args: argparse.Namespace) -> None:

@@ -58,7 +58,7 @@ def _next_column(files: Sequence[Path], rests: Sequence[str], after_time: bool) 
     """The next number of each name, and what is left behind it."""
     parts = [match.groups("") for match in map(_NUMBER.match, rests) if match]
     words, wholes, fractions, later = zip(*parts, strict=True)
-    shared = os.path.commonprefix(words)
+    shared = os.path.commonprefix(words)  # noqa: RUF071 (these are no paths)
     signs = [word.removeprefix(shared) for word in words]
     _require_alike(files, [(bool(whole), sign.strip("-+")) for whole, sign in zip(wholes, signs, strict=True)])
     if re.search(r"(^|[_=])-$", shared) and not any(whole[0] == "0" for whole in wholes):

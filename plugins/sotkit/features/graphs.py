@@ -3,20 +3,18 @@
 import hashlib
 import inspect
 import io
-import os
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import platformdirs
 import torch
 from torch import Tensor, nn
 
+from sotkit.core.cache import cache_folder
 from sotkit.core.files import replacing
 
-CACHE_VARIABLE = "SOTKIT_CACHE"
 MAX_CACHE_BYTES = 2**30
 _NAME_LENGTH = 32
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -26,7 +24,7 @@ def onnx_graph(
     network: nn.Module, inputs: Sequence[Tensor], input_names: Sequence[str] = (), output_names: Sequence[str] = ()
 ) -> bytes:
     """The network's graph for inputs of these shapes. A damaged or unwritable cache only costs time."""
-    folder = Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_path("sotkit"))
+    folder = cache_folder()
     path = folder / f"{_digest(network, inputs, [*input_names, *output_names])}.graph"
     with suppress(OSError):
         stored = path.read_bytes()
