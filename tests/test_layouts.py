@@ -12,7 +12,7 @@ from PIL import Image
 
 import toy_benchmarks as toy
 from sotkit import Frame
-from sotkit.data.layouts import UAV_STARTS
+from sotkit.data.layouts.uav123 import UAV_STARTS
 from sotkit.data.regions import enclosing_boxes
 from sotkit.data.sequences import find_sequences
 from sotkit_harness.running import decode

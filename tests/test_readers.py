@@ -49,9 +49,8 @@ def test_box_files_read_alike_however_saved(tmp_path_factory, rows, separator, n
     ("content", "cause"),
     [
         (b"1,2,3,4\n1,2,3\n", "line 2: expected x,y,w,h, found 3"),
-        (b"x,y,w,h\n", "line 1: expected numbers"),
+        (b"1,2,3,4\nx,y,w,h\n", "line 2: expected numbers"),
         (b"1,2,,3,4\n", "line 1: expected numbers"),
-        (b"1,5;2,5;3,5;4,5\n", "line 1"),
         ("1,2,3,4".encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -129,7 +128,7 @@ def got10k(root):
 
 
 def lasot(root):
-    sequence(root / "cat/cat-1", "img", "groundtruth.txt", ("out_of_view.txt", "0,1"))
+    sequence(root / "cat/cat-2", "img", "groundtruth.txt", ("out_of_view.txt", "0,1"))
 
 
 def otb(root):

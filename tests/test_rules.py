@@ -11,9 +11,10 @@ from got10k.datasets import OTB
 from got10k.trackers import Tracker
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import toy_benchmarks as toy
-from sotkit.data.sequences import AnnotatedSequence
+from sotkit.data.sequences import AnnotatedSequence, find_sequences
 from sotkit_harness import metrics
 from sotkit_harness.failures import failure_index
 from sotkit_harness.rules import RULES
@@ -79,6 +80,35 @@ def test_got10k_with_covered_frames_and_three_repetitions_equals_got10k(both, tm
     expected = [theirs["ao"], theirs["sr"], theirs["succ_curve"][75]]
     assert min(expected) > 0
     assert [ours["ao"], ours["sr50"], ours["sr75"]] == pytest.approx(expected, abs=1e-6)
+
+
+def test_got10k_with_frames_that_change_their_size_equals_got10k(both, tmp_path):
+    truth = walk(30) + np.array([50, 10, 0, 0])
+    truth[15:] *= 2 / 3
+    toy.got10k(tmp_path / "data", "val", 136, truth)
+    toy.got10k(tmp_path / "data", "val", 137, walk(9))
+    for path in sorted((tmp_path / "data/val/GOT-10k_Val_000136").glob("*.jpg"))[15:]:
+        Image.new("RGB", (64, 43)).save(path)
+    ours, theirs = both(experiments.ExperimentGOT10k)
+    assert len(ours["sequences"]) == 2
+    assert [ours["ao"], ours["sr50"]] == pytest.approx([theirs["ao"], theirs["sr"]], abs=1e-6)
+
+
+@pytest.mark.parametrize("rule", ["got10k", "vot"])
+def test_without_a_stated_size_each_frame_bounds_its_own_boxes(tmp_path, rule):
+    toy.frames(tmp_path, 1)
+    Image.new("RGB", (300, 200)).save(tmp_path / "0002.jpg")
+    truth = np.array([[10.0, 10, 20, 20], [200, 100, 40, 40]])
+    judge = RULES[rule](AnnotatedSequence("a", sorted(tmp_path.glob("*.jpg")), truth, tmp_path / "groundtruth.txt"))
+    assert judge.measure(truth + np.array([0, 0, 0, 40]))[1, 0] == pytest.approx(0.5)
+
+
+def test_the_vot_rule_takes_the_shapes_that_lie_beside_rectangles(tmp_path):
+    toy.otb(tmp_path, [[20, 10, 40, 40]] * 3)
+    write(tmp_path / "groundtruth.txt", "40,10,60,30,40,50,20,30\n" * 3)  # half of the rectangle
+    (sequence,) = find_sequences(tmp_path)
+    overlaps = {rule: RULES[rule](sequence).measure(sequence.boxes)[1, 0] for rule in ("otb", "vot")}
+    assert overlaps == pytest.approx({"otb": 1, "vot": 0.5}, abs=0.04)
 
 
 def test_vot_accuracy_and_long_term_scores_equal_the_toolkits(cli, tmp_path):

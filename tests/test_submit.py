@@ -1,13 +1,15 @@
+import json
 import re
+import shutil
 import zipfile
 
 import pytest
 
 import toy_benchmarks as toy
-from sotkit.data.readers import read_dataset
+from sotkit.core import weights
 from sotkit_harness import archives
 from sotkit_harness.submission import _protocol_warnings
-from sotkit_harness.tracker_specs import Identity, TrackerSpec
+from sotkit_harness.tracker_specs import TrackerSpec
 from toy_benchmarks import rows, walk, write
 
 FIRST = "GOT-10k_Test_000001/GOT-10k_Test_000001"
@@ -88,7 +90,7 @@ GOOD = rows(walk(3))
         ({f"{FIRST}_001.txt": rows(walk(2))}, "2 rows for 3 frames"),
         ({f"{FIRST}_001.txt": rows(walk(3) + 9)}, "given box"),
         ({f"{FIRST}_001.txt": ""}, "is empty"),
-        ({f"{FIRST}_002.txt": GOOD}, r"time\.txt, line 1: expected 2"),
+        ({f"{FIRST}_002.txt": GOOD, f"{FIRST}_time.txt": "1,1\n1\n1,1"}, r"time\.txt, line 2: expected 2"),
         ({f"{FIRST}_time.txt": None}, "needs both"),
         ({f"mine/{FIRST}_001.txt": GOOD}, "no enclosing folder"),
         ({"GOT-10k_Val_000001/GOT-10k_Val_000001_001.txt": GOOD}, "not in the given folder"),
@@ -112,11 +114,43 @@ def test_names_that_trackingnet_would_match_twice_and_damaged_archives(cli_error
     assert "not a zip" in cli_error("validate", write(path, path.read_bytes()[:-30]))
 
 
-def test_only_weights_from_the_train_split_escape_the_protocol_warning(tmp_path):
-    shipped = TrackerSpec("fct").identity()
-    assert "DAVIS-2016" in next(_protocol_warnings(shipped))
-    toy.got10k(tmp_path / "GOT-10k", "train", 1, walk(3))
-    toy.lasot(tmp_path / "LaSOT", "cat-2", walk(3))
-    for folder, warnings in (("GOT-10k", 0), ("LaSOT", 1)):
-        protocols = read_dataset(tmp_path / folder).protocols
-        assert len(list(_protocol_warnings(Identity("mine", {}, "", [], protocols)))) == warnings
+@pytest.mark.parametrize("times", ["0.020000\n", "0.02,0.03,0.02\n"])
+def test_three_repetitions_with_pytrackings_or_got10ks_times(cli, tmp_path, times):
+    toy.got10k(tmp_path, "test", 1, walk(3))
+    files = {f"{FIRST}_00{run}.txt": GOOD for run in (1, 2, 3)} | {f"{FIRST}_time.txt": times * 3}
+    assert "is valid" in cli("validate", pack(tmp_path / "a.zip", files), "--root", tmp_path, "--partial")
+
+
+def test_lasots_extension_set_and_its_over_long_sequence(cli, submit, tmp_path):
+    toy.lasot(tmp_path / "data", "atv-3", walk(3))
+    assert "valid for LaSOT's extension, with 1 of its 150" in cli(*submit, "--partial")
+    assert "LaSOT's extension" in cli("validate", tmp_path / "out.zip", "--partial")
+    toy.lasot(tmp_path / "data", "monkey-17", walk(3))
+    archive = pack(tmp_path / "a.zip", {"monkey-17.txt": rows(walk(5))})
+    assert "valid for LaSOT, with 1" in cli("validate", archive, "--root", tmp_path / "data", "--partial")
+
+
+def test_the_protocol_warning_goes_by_the_record_of_all_that_the_weights_saw(cli, submit, tmp_path):
+    def warnings(backbone, *data):
+        out = tmp_path / f"run{len(list(tmp_path.glob('run*')))}"
+        options = ["--scratch", "--set", f"backbone={backbone}", "--steps", 1, "--batch", 2]
+        cli("train", "siamfc", "--data", *(tmp_path / name for name in data), "--out", out, *options)
+        return list(_protocol_warnings(TrackerSpec(str(out)).identity(), "GOT-10k"))
+
+    toy.got10k(tmp_path / "any name", "train", 1, walk(3) + 9)
+    toy.lasot(tmp_path / "GOT-10k", "cat-2", walk(3) + 9)
+    shutil.copytree(weights.SHIPPED, tmp_path / "clean", ignore=shutil.ignore_patterns("goturn*", "adain*"))
+    manifest = weights.Manifest.read(tmp_path / "clean")
+    for name, record in manifest.files.items():
+        manifest.files[name] = record.model_copy(update={"protocols": ["GOT-10k"]})
+    manifest.write(tmp_path / "clean")
+    assert not warnings(tmp_path / "clean/backbone.safetensors", "any name")
+    assert "GOT-10k" in warnings(tmp_path / "clean/backbone.safetensors", "any name", "GOT-10k")[0]
+    assert "DUTS-TR" in warnings(weights.SHIPPED / "backbone.safetensors", "any name")[0]
+
+
+def test_a_manifest_without_protocols_follows_none(tmp_path):
+    record = {"sha256": "0", "network": "A", "backbone": None, "command": "", "minutes": 1, "date": ""}
+    record["trained_on"] = ["GOT-10k (GOT-10k, LaSOT or OTB, 9 images in 9335 clips)"]
+    write(tmp_path / "manifest.json", json.dumps({"format": 1, "files": {"a": record}}))
+    assert weights.Manifest.read(tmp_path).files["a"].protocols == []

@@ -1,7 +1,5 @@
 """The archives that leaderboards take, and their validation."""
 
-import importlib.resources
-import json
 import math
 import re
 import zipfile
@@ -15,11 +13,12 @@ import numpy as np
 from sotkit import InputError
 from sotkit.core.boxes import Floats
 from sotkit.core.files import MAX_TEXT_BYTES
+from sotkit.data.layouts import LAYOUTS, Submission
 from sotkit.data.sequences import AnnotatedSequence
 
-SIZES = {"GOT-10k": 180, "TrackingNet": 511, "LaSOT": 280}  # sequences in each test set
+SUBMISSIONS = [submission for layout in LAYOUTS for submission in layout.submissions]
 _MAX_FILES, _MAX_BYTES = 20_000, 2**30
-_GOT10K_FILE = re.compile(r"(?P<sequence>[^/]+)/(?P=sequence)_(?P<kind>00[1-3]|time)\.txt")
+_REPEATED_FILE = re.compile(r"(?P<sequence>[^/]+)/(?P=sequence)_(?P<kind>00[1-3]|time)\.txt")
 _FLAT_FILE = re.compile(r"(?P<sequence>[^/]+)(?P<kind>)\.txt")
 _NUMBER = r" *[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)? *"
 _ROW = re.compile(f"{_NUMBER}(,{_NUMBER})*", re.ASCII)
@@ -27,27 +26,17 @@ _ROW = re.compile(f"{_NUMBER}(,{_NUMBER})*", re.ASCII)
 
 @dataclass(frozen=True)
 class Verdict:
-    layout: str
+    submission: Submission
     sequences: int
     problems: list[str]
 
 
-def lasot_split(split: str) -> list[str]:
-    try:
-        package = importlib.resources.files("got10k")
-    except ImportError:
-        raise InputError('LaSOT\'s split comes from got10k: run `pip install ".[got10k]"` in the clone') from None
-    return json.loads((package / "datasets" / "lasot.json").read_text())[split]
-
-
-def incompleteness(layout: str, names: Sequence[str]) -> Iterator[str]:
+def incompleteness(submission: Submission, names: Sequence[str]) -> Iterator[str]:
     """What keeps these sequences from being the whole test set."""
-    if layout == "TrackingNet":  # its names are known only from the data set
-        if len(names) != SIZES[layout]:
-            yield f"it has {len(names)} sequences, but TrackingNet's test set has {SIZES[layout]}"
-        return
-    numbered = [f"GOT-10k_Test_{number + 1:06d}" for number in range(SIZES["GOT-10k"])]
-    yield from _differences(names, lasot_split("test") if layout == "LaSOT" else numbered, f"{layout}'s test set")
+    if submission.sequences:
+        yield from _differences(names, submission.sequences, f"the test set of {submission.name}")
+    elif len(names) != submission.size:
+        yield f"it has {len(names)} sequences, but {submission.name}'s test set has {submission.size}"
 
 
 def _differences(names: Sequence[str], expected: Sequence[str], whole: str) -> Iterator[str]:
@@ -57,7 +46,9 @@ def _differences(names: Sequence[str], expected: Sequence[str], whole: str) -> I
         yield f"{len(extra)} of its sequences are not in {whole}, such as {extra[0]}"
 
 
-def validate(path: Path, partial: bool, layout: str = "", sequences: Sequence[AnnotatedSequence] = ()) -> Verdict:
+def validate(
+    path: Path, partial: bool, submission: Submission | None = None, sequences: Sequence[AnnotatedSequence] = ()
+) -> Verdict:
     """With the test set's `sequences`, names, row counts and first boxes are checked against them."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -66,13 +57,13 @@ def validate(path: Path, partial: bool, layout: str = "", sequences: Sequence[An
             if len(sizes) > _MAX_FILES or sum(sizes) > _MAX_BYTES or max(sizes, default=0) > MAX_TEXT_BYTES:
                 raise InputError(f"{path} is over the limit of {_MAX_FILES} files, 64 MB a file or 1 GB in all")
             names = [item.filename for item in members]
-            layout = layout or _guess_layout(names)
-            files, problems = _sort_files(names, layout)
+            submission = submission or _guess_submission(names)
+            files, problems = _sort_files(names, submission)
             known = {sequence.name: sequence for sequence in sequences}
             if files and known:
                 problems += _differences(list(files), list(known), "the given folder")
             if files and not partial:
-                problems += incompleteness(layout, list(files))
+                problems += incompleteness(submission, list(files))
             for name, kinds in files.items():
                 try:
                     _check_sequence(name, {kind: (file, archive.read(file)) for kind, file in kinds.items()}, known)
@@ -80,20 +71,26 @@ def validate(path: Path, partial: bool, layout: str = "", sequences: Sequence[An
                     problems.append(str(error))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{path} is not a zip file that can be read: {error}") from None
-    return Verdict(layout, len(files), problems or ([] if files else ["it holds no results"]))
+    return Verdict(submission, len(files), problems or ([] if files else ["it holds no results"]))
 
 
-def _guess_layout(names: Sequence[str]) -> str:
-    if any("GOT-10k_" in name or _GOT10K_FILE.fullmatch(name) for name in names):
-        return "GOT-10k"
-    like_lasot = sum(bool(re.fullmatch(r"[A-Za-z]+-\d+\.txt", name.rpartition("/")[2])) for name in names)
-    return "LaSOT" if 2 * like_lasot > len(names) else "TrackingNet"
+def _guess_submission(names: Sequence[str]) -> Submission:
+    """The first whose sequences are named as most of the files are."""
+    stems = [Path(name).stem for name in names]
+
+    def fits(submission: Submission) -> bool:
+        if submission.has_repetitions and any(map(_REPEATED_FILE.fullmatch, names)):
+            return True
+        return 2 * sum(re.fullmatch(submission.name_pattern, stem) is not None for stem in stems) > len(stems)
+
+    return next(filter(fits, SUBMISSIONS), SUBMISSIONS[-1])
 
 
-def _sort_files(names: Sequence[str], layout: str) -> tuple[dict[str, dict[str, str]], list[str]]:
+def _sort_files(names: Sequence[str], submission: Submission) -> tuple[dict[str, dict[str, str]], list[str]]:
     """The files by sequence and kind, and the problems of their names."""
-    pattern = _GOT10K_FILE if layout == "GOT-10k" else _FLAT_FILE
-    form = "SEQUENCE/SEQUENCE_001.txt or SEQUENCE/SEQUENCE_time.txt" if layout == "GOT-10k" else "SEQUENCE.txt"
+    pattern, form = _FLAT_FILE, "SEQUENCE.txt"
+    if submission.has_repetitions:
+        pattern, form = _REPEATED_FILE, "SEQUENCE/SEQUENCE_001.txt or SEQUENCE/SEQUENCE_time.txt"
     files: dict[str, dict[str, str]] = {}
     problems = []
     for name in names:
@@ -103,7 +100,7 @@ def _sort_files(names: Sequence[str], layout: str) -> tuple[dict[str, dict[str, 
             problems.append(f"{name} is there twice")
         else:
             files[match["sequence"]][match["kind"]] = name
-    if layout == "TrackingNet":
+    if submission.matches_parts_of_names:
         listing = "\n".join(f"{name}.txt" for name in files)
         doubled = (name for name in files if listing.count(f"{name}.txt") > 1)
         problems += [
@@ -117,7 +114,10 @@ def _check_sequence(name: str, files: Mapping[str, tuple[str, bytes]], known: Ma
         raise InputError(f"{name} needs both {name}_001.txt and {name}_time.txt")
     frames = known[name].length if name in known else 0
     for kind, (file, content) in sorted(files.items()):
-        rows = _read_rows(file, content, len(files) - 1 if kind == "time" else 4)
+        # got10k writes a column of times per repetition, and pytracking one for all.
+        rows = _read_rows(file, content, content.partition(b"\n")[0].count(b",") + 1 if kind == "time" else 4)
+        if name in known and known[name].ignores_extra_results:
+            rows = rows[:frames]
         if len(rows) != (frames := frames or len(rows)):
             raise InputError(f"{file} has {len(rows)} rows for {frames} frames")
         if (rows[:, 0 if kind == "time" else 2 :] < 0).any():

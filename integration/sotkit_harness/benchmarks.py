@@ -5,17 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from sotkit import InputError
 from sotkit.core import boxes
-from sotkit.data.annotated import Listed
+from sotkit.data.conventions import check_convention
+from sotkit.data.layouts import Listed
+from sotkit.data.left_out import a_few, find_left_out, warn
 from sotkit.data.sequences import AnnotatedSequence, choose_subset, list_sequences
-
-_NAMED_CAUSES = 3
+from sotkit_harness.video import open_source
 
 
 @dataclass(frozen=True)
 class Benchmark:
     layouts: list[str]
+    rules: set[str]  # the keys of their scoring rules
     subset: str  # empty where the data set has none
     sequences: list[AnnotatedSequence]
     failed: dict[str, str]  # why each of the other sequences cannot be read
@@ -25,28 +29,44 @@ class Benchmark:
         sequences, failed = [], {}
         for item in listed:
             try:
-                (sequence := item.read()).check(may_withhold)
+                sequence = read_listed(item, may_withhold)
                 if not boxes.is_present(sequence.boxes[0]):
                     raise InputError(f"sequence {sequence.name} has no box in its first frame")
                 sequences.append(sequence)
             except (InputError, OSError) as error:
                 failed[item.name] = str(error)
         subsets = ", ".join(sorted({item.subset for item in listed} - {""}))
-        return cls(sorted({item.layout for item in listed}), subsets, sequences, failed)
+        layouts, rules = sorted({item.layout.name for item in listed}), {item.layout.rule for item in listed}
+        return cls(layouts, rules, subsets, sequences, failed)
+
+
+def read_listed(item: Listed, may_withhold: bool = False) -> AnnotatedSequence:
+    """With the checks of a video's boxes that need the video."""
+    (sequence := item.read()).check(may_withhold)
+    if sequence.video:
+        video = str(sequence.video)
+        check_convention(sequence.boxes, sequence.source, lambda _: next(open_source(video).frames).size)
+        if np.isnan(sequence.boxes[-1]).all() and (source := open_source(video)).length != sequence.length:
+            return sequence.without_empty_rows_after(sum(1 for _ in source.frames))
+    return sequence
 
 
 def list_benchmark(root: Path, subset: str = "", videos: bool = False) -> list[Listed]:
     """With absolute paths. `subset` is taken where the data set has it."""
     if not (root.is_dir() or (videos and root.is_file())):
         raise InputError(f"{root} is not a folder")
-    if not (listed := choose_subset(list_sequences(root.absolute(), videos=videos), subset)):
-        raise InputError(
-            f"no sequences in {root}: give a benchmark as published, or folders with img/ and groundtruth_rect.txt"
-            + ", or videos with box files of the same names" * videos
-        )
+    everything = list_sequences(root.absolute(), videos=videos)
+    notes = find_left_out(root.absolute(), everything)
+    if not (listed := choose_subset(everything, subset)):
+        wanted = "a benchmark as published, or folders with img/ and groundtruth_rect.txt"
+        if videos:
+            wanted += ", or videos with box files of the same names"
+        raise InputError("; ".join([f"no sequences in {root}: give {wanted}", *notes]))
     name, count = Counter(item.name for item in listed).most_common(1)[0]
     if count > 1:
         raise InputError(f"{root} holds {count} sequences called {name}")
+    for note in notes:
+        warn(f"in {root}, {note}")
     return listed
 
 
@@ -62,9 +82,3 @@ def raise_failures(failed: Mapping[str, str], outcome: str = "") -> None:
         raise InputError(
             outcome + a_few([text if name in text else f"{name}: {text}" for name, text in failed.items()])
         )
-
-
-def a_few(causes: Sequence[str]) -> str:
-    return "; ".join(causes[:_NAMED_CAUSES]) + f"; and {len(causes) - _NAMED_CAUSES} more" * (
-        len(causes) > _NAMED_CAUSES
-    )

@@ -62,7 +62,7 @@ def evaluate(
     benchmark = Benchmark.read(list_benchmark(root, subset, videos=True))
     if subset and subset != benchmark.subset:
         raise InputError(f"{root} has no subset {subset!r}" + f"; it has {benchmark.subset!r}" * bool(benchmark.subset))
-    rule, failed, judges = choose_rule(benchmark.layouts, rule), dict(benchmark.failed), {}
+    rule, failed, judges = choose_rule(benchmark, rule), dict(benchmark.failed), {}
     for sequence in benchmark.sequences:
         try:
             judges[sequence.name] = RULES[rule](sequence)

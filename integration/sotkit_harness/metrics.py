@@ -1,4 +1,4 @@
-"""Scores by the OTB rule, as got10k applies it."""
+"""The measures from which the benchmarks' rules are built."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,21 +9,46 @@ from numpy.typing import NDArray
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 
-RULE = "OTB one-pass: frames without a target are left out, and sequences count equally"
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
-_PRECISION_PIXELS = 20
+PIXEL_THRESHOLDS = np.arange(51.0)
+PRECISION_PIXELS = 20
+
+
+def measure(results: Floats, truth: Floats) -> Floats:
+    """Per frame: IoU, centre error, and that error in the target's sides. Without two boxes, a frame is a miss."""
+    with np.errstate(all="ignore"):
+        overlaps = np.where(boxes.is_present(results) & boxes.is_present(truth), boxes.overlap(results, truth), 0)
+        offsets = boxes.centre(results) - boxes.centre(truth)
+        errors = np.linalg.norm([offsets, offsets / truth[:, 2:]], axis=2)
+    return np.column_stack([overlaps, *np.nan_to_num(errors, nan=np.inf)])
+
+
+def shares(hits: NDArray[np.bool_]) -> Floats:
+    """Of the frames, along the first axis. No frames give 0."""
+    return hits.sum(axis=0) / max(len(hits), 1)
+
+
+def success_curve(overlaps: Floats) -> Floats:
+    """The shares of frames whose IoU exceeds 0, 0.05 .. 1."""
+    return shares(overlaps[:, None] > OVERLAP_THRESHOLDS)
+
+
+def precision_curve(errors: Floats, thresholds: Floats = PIXEL_THRESHOLDS) -> Floats:
+    return shares(errors[:, None] <= thresholds)
+
+
+def curve_auc(success: Floats) -> float:
+    """No IoU exceeds 1, so the best score is 20/21."""
+    return float(success.mean())
 
 
 def success_auc(results: Floats, truth: Floats) -> float:
-    """The mean share of frames whose IoU exceeds 0, 0.05 .. 1. No IoU exceeds 1, so the best score is 20/21."""
-    present = boxes.is_present(truth)
-    return float((boxes.overlap(results[present], truth[present])[:, None] > OVERLAP_THRESHOLDS).mean())
+    """Over the frames that show the target, as is `precision`."""
+    return curve_auc(success_curve(measure(results, truth)[boxes.is_present(truth), 0]))
 
 
 def precision(results: Floats, truth: Floats) -> float:
-    present = boxes.is_present(truth)
-    errors = np.linalg.norm(boxes.centre(results[present]) - boxes.centre(truth[present]), axis=1)
-    return float((errors <= _PRECISION_PIXELS).mean())
+    return float(precision_curve(measure(results, truth)[boxes.is_present(truth), 1])[PRECISION_PIXELS])
 
 
 class Scored(NamedTuple):

@@ -7,19 +7,22 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from sotkit import Frame, InputError
+from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.files import read_text
-from sotkit.data.annotations import read_boxes, read_numbers
-from sotkit.data.regions import read_regions
+from sotkit.data.annotated import image_size
+from sotkit.data.annotations import read_boxes
+from sotkit.data.number_files import read_numbers
+from sotkit.data.regions import Region, as_regions, read_regions
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness import metrics
+from sotkit_harness.benchmarks import Benchmark
 from sotkit_harness.running import Run, pictures
 
 THRESHOLDS = {
     "success": metrics.OVERLAP_THRESHOLDS,
-    "precision": np.arange(51.0),
+    "precision": metrics.PIXEL_THRESHOLDS,
     "normalised_precision": np.arange(51) / 100,
 }
 _HELD_ABOVE = 0.5  # IoU
@@ -46,7 +49,7 @@ def combined(tallies: Sequence[Tally]) -> Tally:
 class Rule:
     """OTB's rule, bound to one sequence's annotations. The others are its subclasses."""
 
-    text = metrics.RULE
+    text = "OTB one-pass: frames without a target are left out, and sequences count equally"
     columns: ClassVar[dict[str, str]] = {  # the first ranks the trackers
         "auc": "success AUC",
         "precision": "precision at 20 px",
@@ -63,25 +66,23 @@ class Rule:
 
     def tally(self, measures: Floats) -> Tally:
         counted = measures[~np.isnan(measures[:, 0])]
-        overlaps, errors, normalised = counted.T[..., None]
-        hits = (
-            self._passes(overlaps),
-            errors <= THRESHOLDS["precision"],
-            normalised <= THRESHOLDS["normalised_precision"],
-        )
-        curves = {key: hit.sum(axis=0) / max(len(counted), 1) for key, hit in zip(THRESHOLDS, hits, strict=True)}
+        curves = {
+            "success": self._success(counted[:, 0]),
+            "precision": metrics.precision_curve(counted[:, 1]),
+            "normalised_precision": metrics.precision_curve(counted[:, 2], THRESHOLDS["normalised_precision"]),
+        }
         return Tally(self._scores(curves, counted), curves, self._weight(len(counted), len(measures)))
 
-    def _passes(self, overlaps: Floats) -> Any:
-        return overlaps > THRESHOLDS["success"]
+    def _success(self, overlaps: Floats) -> Floats:
+        return metrics.success_curve(overlaps)
 
     def _weight(self, counted: int, frames: int) -> float:
         return min(counted, 1)
 
     def _scores(self, curves: dict[str, Floats], counted: Floats) -> dict[str, float]:
         return {
-            "auc": float(curves["success"].mean()),
-            "precision": float(curves["precision"][20]),
+            "auc": metrics.curve_auc(curves["success"]),
+            "precision": float(curves["precision"][metrics.PRECISION_PIXELS]),
             "normalised_precision": float(curves["normalised_precision"][20]),
             "ao": float(counted[:, 0].sum() / max(len(counted), 1)),
             "sr50": float(curves["success"][10]),
@@ -104,17 +105,14 @@ class Rule:
 
 
 def _measures(results: Floats, truth: Floats) -> Floats:
-    """The first answer is the given box. An answer or a true box that is no box makes a miss."""
-    results = np.concatenate([truth[:1], results[1:]])
-    with np.errstate(all="ignore"):
-        overlaps = np.where(boxes.is_present(results) & boxes.is_present(truth), boxes.overlap(results, truth), 0)
-        offsets = boxes.centre(results) - boxes.centre(truth)
-        errors = np.linalg.norm([offsets, offsets / truth[:, 2:]], axis=2)
-    return np.column_stack([overlaps, *np.nan_to_num(errors, nan=np.inf)])
+    """The first answer is the given box."""
+    return metrics.measure(np.concatenate([truth[:1], results[1:]]), truth)
 
 
-def _frame_size(sequence: AnnotatedSequence) -> Size:
-    return Frame(next(pictures(sequence))).size
+def _frame_sizes(sequence: AnnotatedSequence) -> list[Size]:
+    if sequence.video:
+        return [(pixels.shape[1], pixels.shape[0]) for pixels in pictures(sequence)]
+    return [image_size(frame) for frame in sequence.frames]
 
 
 class LaSOT(Rule):
@@ -136,13 +134,14 @@ class GOT10k(Rule):
         super().__init__(sequence)
         self._truth, self._counted = sequence.boxes, boxes.is_present(sequence.boxes)
         if (path := sequence.source.with_name("cover.label")).exists():  # it decides, whatever absence.label says
-            self._truth, self._counted = read_boxes(sequence.source), read_numbers(path) > 0
+            self._truth, self._counted = read_boxes(sequence.source)[: sequence.length], read_numbers(path) > 0
             if len(self._counted) != sequence.length:
                 raise InputError(f"{path} has {len(self._counted)} labels for {sequence.length} frames")
         self._counted[0] = False
         meta = sequence.source.with_name("meta_info.ini")
         stated = re.search(r"resolution: *\((\d+), *(\d+)\)", read_text(meta)) if meta.exists() else None
-        self._size = np.array(stated.groups() if stated else _frame_size(sequence), np.float64)
+        # got10k clips to the stated size throughout, also where the frames change theirs.
+        self._size = np.array(stated.groups() if stated else _frame_sizes(sequence), np.float64)
 
     def measure(self, results: Floats) -> Floats:
         return np.where(self._counted[:, None], _measures(self._clipped(results), self._clipped(self._truth)), np.nan)
@@ -163,11 +162,11 @@ class TrackingNet(Rule):
     def measure(self, results: Floats) -> Floats:
         return _measures(np.round(results), np.round(self.sequence.boxes))
 
-    def _passes(self, overlaps: Floats) -> Any:
-        return overlaps >= THRESHOLDS["success"]
+    def _success(self, overlaps: Floats) -> Floats:
+        return metrics.shares(overlaps[:, None] >= THRESHOLDS["success"])
 
     def _scores(self, curves: dict[str, Floats], counted: Floats) -> dict[str, float]:
-        near = (counted[:, 1:, None] <= np.linspace(0, [50, 0.5], 21, axis=1)).sum(axis=0) / max(len(counted), 1)
+        near = metrics.shares(counted[:, 1:, None] <= np.linspace(0, [50, 0.5], 21, axis=1))
         areas = np.trapezoid([curves["success"], *near], THRESHOLDS["success"])
         return super()._scores(curves, counted) | dict(zip(self.columns, np.ravel(areas).tolist(), strict=True))
 
@@ -178,24 +177,30 @@ class VOT(Rule):
 
     def __init__(self, sequence: AnnotatedSequence) -> None:
         super().__init__(sequence)
-        self._size, self._truth = _frame_size(sequence), read_regions(sequence.source)
+        self._sizes, self._truth = _frame_sizes(sequence), as_regions(sequence.boxes)
+        if sequence.shapes:
+            self._truth = read_regions(sequence.shapes)[sequence.skipped_rows :]
+            if len(self._truth) != sequence.length:
+                raise InputError(f"{sequence.shapes} has {len(self._truth)} shapes for {sequence.length} frames")
         ignored = sequence.source.with_name("groundtruth__ignore.txt")
-        self._ignored = read_regions(ignored) if ignored.exists() else None
+        self._ignored: list[Region] = read_regions(ignored)[sequence.skipped_rows :] if ignored.exists() else []
 
     def measure(self, results: Floats) -> Floats:
         from vot.region import calculate_overlap, is_special
         from vot.region.io import parse_region
 
         def region(is_mask: bool, row: list[float]) -> Any:
-            return parse_region("m" * is_mask + ",".join(str(int(value) if is_mask else value) for value in row))
+            return parse_region(
+                "m" + ",".join(str(int(value)) for value in row) if is_mask else ",".join(map(str, row))
+            )
 
-        measures, ignored = _measures(results, self.sequence.boxes), dict(enumerate(self._ignored or ()))
+        measures, ignored = _measures(results, self.sequence.boxes), dict(enumerate(self._ignored))
         measures[:, 0] = np.nan
         for index in range(1, len(results)):
             if not is_special(truth := region(*self._truth[index])):
                 answer = region(False, results[index].tolist() if np.isfinite(results[index]).all() else [0] * 4)
                 hidden = region(*ignored[index]) if index in ignored else None
-                measures[index, 0] = calculate_overlap(answer, truth, self._size, hidden)
+                measures[index, 0] = calculate_overlap(answer, truth, self._sizes[index], hidden)
         return measures
 
     def _weight(self, counted: int, frames: int) -> float:
@@ -217,10 +222,10 @@ class VOT(Rule):
 RULES: dict[str, type[Rule]] = {"otb": Rule, "lasot": LaSOT, "got10k": GOT10k, "trackingnet": TrackingNet, "vot": VOT}
 
 
-def choose_rule(layouts: Sequence[str], asked: str | None) -> str:
-    own = {name if (name := layout.lower().replace("-", "")) in RULES else "otb" for layout in layouts}
-    if not asked and len(own) > 1:
-        raise InputError(f"the folder mixes {' and '.join(layouts)}, whose rules differ: give one of them, or --rule")
-    if (rule := asked or own.pop()) == "vot" and not importlib.util.find_spec("vot"):
+def choose_rule(benchmark: Benchmark, asked: str | None) -> str:
+    if not asked and len(benchmark.rules) > 1:
+        layouts = " and ".join(benchmark.layouts)
+        raise InputError(f"the folder mixes {layouts}, whose rules differ: give one of them, or --rule")
+    if (rule := asked or min(benchmark.rules)) == "vot" and not importlib.util.find_spec("vot"):
         raise InputError('VOT\'s rule needs its toolkit: run `pip install ".[vot]"` in the clone, or give --rule otb')
     return rule

@@ -1,14 +1,19 @@
-"""A sequence with its annotations, and the handle by which it is listed before it is read."""
+"""A sequence with its annotations."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ExifTags, Image
 
-from sotkit.core.boxes import Floats
+from sotkit.core.boxes import Floats, Size
 from sotkit.core.errors import InputError
+from sotkit.core.frames import MAX_SIDE, open_image
+from sotkit.data.conventions import check_convention
+
+_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations
 
 
 @dataclass(frozen=True)
@@ -19,26 +24,47 @@ class AnnotatedSequence:
     source: Path = Path()  # the annotation file
     attributes: Mapping[str, bool | NDArray[np.bool_]] = field(default_factory=dict)  # of all frames, or of each
     video: Path | None = None
+    shapes: Path | None = None  # a file of VOT's, which may hold polygons or masks
+    skipped_rows: int = 0  # of the annotation files, before the target appears
+    ignores_extra_results: bool = False  # its benchmark scores results with more rows than there are boxes
 
     @property
     def length(self) -> int:
         return len(self.frames) or len(self.boxes)
 
+    def without_empty_rows_after(self, frames: int) -> "AnnotatedSequence":
+        """Spreadsheets save empty rows below their last one."""
+        return replace(self, boxes=self.boxes[:frames]) if frames and np.isnan(self.boxes[frames:]).all() else self
+
     def check(self, may_withhold: bool = False) -> None:
         if not len(self.boxes):
             raise InputError(f"{self.source} holds no boxes")
-        if not self.video and len(self.boxes) != len(self.frames):
-            withheld = len(self.boxes) == 1 and bool(self.frames)
-            if not (withheld and may_withhold):
-                hint = "; a test set that withholds the rest is for `sotkit submit`" * withheld
-                raise InputError(f"{self.source} has {len(self.boxes)} boxes for {len(self.frames)} frames{hint}")
+        if self.video:
+            return
+        if len(self.boxes) != len(self.frames):
+            mismatch = f"{self.source} has {len(self.boxes)} boxes for {len(self.frames)} frames"
+            if len(self.boxes) > len(self.frames) > 0 and (empty := np.isnan(self.boxes).all(axis=1).sum()):
+                raise InputError(f"{mismatch}, counting {empty} empty rows, which mark frames without the target")
+            if len(self.boxes) > 1 or not self.frames:
+                raise InputError(mismatch)
+            if not may_withhold:
+                raise InputError(f"{mismatch}; a test set that withholds the rest is for `sotkit submit`")
+        elif self.shapes != self.source:
+            check_convention(self.boxes, self.source, self._frame_size)
+
+    def _frame_size(self, index: int) -> Size:
+        try:
+            return image_size(self.frames[index])
+        except InputError:  # whoever decodes the frame reports it
+            return MAX_SIDE, MAX_SIDE
 
 
-@dataclass(frozen=True)
-class Listed:
-    """A sequence that is not read yet, so that a fault in it stays its own."""
-
-    name: str
-    layout: str
-    read: Callable[[], AnnotatedSequence]
-    subset: str = ""
+def image_size(path: Path) -> Size:
+    """That of the upright image, from its header where that can be read."""
+    try:
+        with Image.open(path) as image:
+            width, height = image.size
+            is_turned = image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return open_image(path).size  # it names the fault
+    return (height, width) if is_turned else (width, height)

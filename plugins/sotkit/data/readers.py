@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,23 +13,57 @@ from sotkit.core import boxes
 from sotkit.core.errors import InputError
 from sotkit.core.files import read_text
 from sotkit.core.frame_files import list_images, list_visible
-from sotkit.data.annotations import read_table
+from sotkit.data.held_out import davis_training_clips, training_sequences
+from sotkit.data.layouts import LAYOUTS
+from sotkit.data.left_out import find_left_out, warn
+from sotkit.data.number_files import read_table
 from sotkit.data.scenes import Dataset, Scene
-from sotkit.data.sequences import find_sequences
+from sotkit.data.sequences import choose_subset, list_sequences
 
 MAX_COCO_BYTES = 2 * 2**30
+_DAVIS = "DAVIS"
+_SEQUENCES = "GOT-10k, LaSOT or OTB"  # for all single-object layouts; stored checkpoints know their data by it
 _MOT_DISTRACTOR_CLASSES = 8  # classes from here on are occluders, reflections and the like
 _MOT_MIN_VISIBILITY = 0.5
 
 
 def read_dataset(root: Path) -> Dataset:
+    """The part of a data set that may be trained on."""
+    if (dataset := read_scenes(root)) is None:
+        return _read_sequences(root)
+    if dataset.layout == _DAVIS:
+        clips = {scene.frames[0].parent.name: scene for scene in dataset.scenes}
+        return replace(dataset, scenes=davis_training_clips(root, clips))
+    return dataset
+
+
+def read_scenes(root: Path) -> Dataset | None:
+    """All of a data set for detection, segmentation or many targets, if `root` is one."""
     if not root.is_dir():
         raise InputError(f"data set {root} is not a folder")
     for layout, reader in _READERS.items():
         if scenes := list(reader(root)):
-            within = all(scene.frames[0].parent.name.startswith("GOT-10k_Train_") for scene in scenes)
-            return Dataset(root.resolve().name, layout, scenes, frozenset({"GOT-10k"} if within else ()))
-    raise InputError(f"no annotated images in {root}; the known layouts are {', '.join(_READERS)}")
+            return Dataset(root.resolve().name, layout, scenes)
+    return None
+
+
+def unknown_layout(root: Path) -> InputError:
+    known = ", ".join([*_READERS, *(layout.name for layout in LAYOUTS)])
+    return InputError(f"no annotated images in {root}; the known layouts are {known}")
+
+
+def _read_sequences(root: Path) -> Dataset:
+    if not (everything := list_sequences(root)):
+        raise unknown_layout(root)
+    listed, scenes = choose_subset(training_sequences(root, everything)), []
+    for note in find_left_out(root, everything):
+        warn(f"in {root}, {note}")
+    for item in listed:
+        (sequence := item.read()).check()
+        scenes.append(Scene(sequence.frames, sequence.boxes[None]))
+    protocols = {item.protocol for item in listed}
+    shared = protocols - {""} if len(protocols) == 1 else set()
+    return Dataset(root.resolve().name, _SEQUENCES, scenes, frozenset(shared))
 
 
 def _still(image: Path, objects: list[list[float]], relative: bool = False) -> Iterator[Scene]:
@@ -123,17 +158,11 @@ def _masked_stills(root: Path) -> Iterator[Scene]:
             yield Scene([image], masks=[masks[stem]])
 
 
-def _sequences(root: Path) -> Iterator[Scene]:
-    for sequence in find_sequences(root, subset="train"):
-        yield Scene(sequence.frames, sequence.boxes[None])
-
-
 _READERS: dict[str, Callable[[Path], Iterator[Scene]]] = {
     "VOC": _voc,
-    "DAVIS": _davis,
+    _DAVIS: _davis,
     "MOT": _mot,
     "COCO": _coco,
     "YOLO": _yolo,
     "image + mask": _masked_stills,
-    "GOT-10k, LaSOT or OTB": _sequences,
 }
