@@ -9,11 +9,11 @@ import numpy as np
 
 from sotkit import InputError
 from sotkit.core import boxes
+from sotkit.core.footage import read_frames
 from sotkit.data.conventions import check_convention
 from sotkit.data.layouts import Listed
 from sotkit.data.left_out import a_few, find_left_out, warn
 from sotkit.data.sequences import AnnotatedSequence, choose_subset, list_sequences
-from sotkit_harness.video import open_source
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,10 @@ class Benchmark:
 def read_listed(item: Listed, may_withhold: bool = False) -> AnnotatedSequence:
     """With the checks of a video's boxes that need the video."""
     (sequence := item.read()).check(may_withhold)
-    if sequence.video:
-        video = str(sequence.video)
-        check_convention(sequence.boxes, sequence.source, lambda _: next(open_source(video).frames).size)
-        if np.isnan(sequence.boxes[-1]).all() and (source := open_source(video)).length != sequence.length:
-            return sequence.without_empty_rows_after(sum(1 for _ in source.frames))
+    if video := sequence.video:
+        check_convention(sequence.boxes, sequence.source, lambda _: next(read_frames(video)).size)
+        if np.isnan(sequence.boxes[-1]).all():
+            return sequence.without_empty_rows_after(sum(1 for _ in read_frames(video)))
     return sequence
 
 
