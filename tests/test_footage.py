@@ -31,10 +31,12 @@ def until_the_error(path):
     [
         *((f"plain.{suffix}", {}) for suffix in ("mp4", "mkv", "ts", "avi", "flv", "h264")),
         *((f"open.{suffix}", OPEN_GOP) for suffix in ("mp4", "mkv", "ts")),
-        *((f"uneven.{suffix}", {"ticks": UNEVEN}) for suffix in ("mp4", "mkv", "ts", "flv")),
+        *((f"uneven.{suffix}", {"ticks": UNEVEN}) for suffix in ("mp4", "mkv", "ts", "m2ts", "flv")),
         *((f"sound.{suffix}", {"audio_seconds": 4}) for suffix in ("mp4", "mkv", "ts", "avi", "flv")),
         ("dropped.avi", {"codec": "mpeg4", "ticks": UNEVEN}),
         ("b-frames.avi", {"codec": "mpeg4", "bf": "2"}),
+        ("padded.ts", {"ticks": UNEVEN, "muxing": {"muxrate": "500000"}, "audio_seconds": 8}),
+        ("pausing.mkv", {"ticks": [*range(40), *range(70, 90)], "audio_seconds": 4}),
         ("late.mkv", {"ticks": range(500, 560)}),
         ("fast.mkv", {"rate": 240}),
         ("live.mkv", {"muxing": {"live": "1"}, "audio_seconds": 1}),
@@ -107,6 +109,18 @@ def test_reading_stops_at_a_hole_whose_length_cannot_be_known(tmp_path, name, op
     assert pairs == [(number, number) for number in range(1, len(pairs) + 1)]
     assert len(pairs) > 15
     assert "cannot be numbered" in message
+
+
+@pytest.mark.parametrize("name", ["in.mp4", "in.mkv", "in.ts", "in.m2ts", "in.flv"])
+@pytest.mark.parametrize("is_random", [False, True])
+def test_no_hole_goes_unnoticed_or_shifts_the_numbers(tmp_path, name, is_random):
+    muxing = {"cluster_time_limit": "200"} if name.endswith("mkv") else {}
+    data, rng = (path := write_video(tmp_path / name, muxing=muxing)).read_bytes(), np.random.default_rng(0)
+    for start in rng.integers(len(data) // 5, len(data) // 2, 8):
+        filling = rng.bytes(5000) if is_random else bytes(5000)
+        path.write_bytes(data[:start] + filling + data[start + 5000 :])
+        pairs, message = until_the_error(path)
+        assert pairs[-1] == (60, 60) or "cannot be numbered" in message
 
 
 @pytest.mark.parametrize("name", ["in.mp4", "in.mkv", "in.avi", "in.flv"])
@@ -209,7 +223,7 @@ def test_pages_that_are_cut_short_are_an_error(tmp_path, name, share):
         shown(path)
 
 
-@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+@pytest.mark.filterwarnings("ignore:Truncated File")
 def test_a_stack_whose_list_of_pages_breaks_off_is_an_error(tmp_path):
     path = save_pages(tmp_path / "a.tif", range(1, 4), compression="tiff_lzw")
     with Image.open(path) as image:

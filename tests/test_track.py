@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sotkit import TrackerGroup
+from sotkit import InputError, TrackerGroup
 from sotkit.core.footage import read_frames
+from sotkit.data.sequences import find_sequences
 from sotkit_harness.cli import main
+from sotkit_harness.running import pictures
 from videos import BOX, picture, punch_hole, write_video
 
 TRACK = ("track", "--tracker", "ncc", "--box", BOX)
@@ -93,6 +95,22 @@ def test_eval_scores_no_damaged_video_even_if_the_counts_agree(tmp_path, out, ca
     assert main(["eval", str(video), "--tracker", "ncc", "--out", str(out), "--jobs", "1"]) != 0
     assert "in.mkv is damaged" in capfd.readouterr().err
     assert not list(out.rglob("in.txt"))
+
+
+@pytest.mark.parametrize(("stack", "boxes"), [("clip.tif", "clip.txt"), ("clip/img/all.tif", "clip/groundtruth.txt")])
+def test_eval_scores_a_stack_as_it_does_its_pages(cli, frames, tmp_path, out, stack, boxes):
+    (frames.parent / "groundtruth.txt").write_text(true_rows(10))
+    (stack := tmp_path / "stacks" / stack).parent.mkdir(parents=True)
+    pages = [Image.fromarray(picture(number)) for number in range(1, 11)]
+    pages[0].save(stack, save_all=True, append_images=pages[1:])
+    (tmp_path / "stacks" / boxes).write_text(true_rows(10))
+    for root in ("clip", "stacks"):
+        cli("eval", tmp_path / root, "--tracker", "ncc", "--out", out / root, "--jobs", 1)
+    assert (out / "stacks/ncc/clip.txt").read_text() == (out / "clip/ncc/clip.txt").read_text()
+    stack.replace(frames / "0004.tif")
+    (frames / "0004.png").unlink()
+    with pytest.raises(InputError, match=r"0004\.tif has several pages"):
+        list(pictures(find_sequences(frames.parent)[0]))
 
 
 def test_a_bad_frame_keeps_the_work_so_far_and_every_earlier_file(cli, cli_error, frames, out):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,11 @@ def list_benchmark(root: Path, subset: str = "", videos: bool = False) -> list[L
         raise InputError(f"{root} holds {count} sequences called {name}")
     for note in notes:
         warn(f"in {root}, {note}")
-    return listed
+    return [_taking_stacks(item) for item in listed] if videos else listed
+
+
+def _taking_stacks(item: Listed) -> Listed:
+    return replace(item, read=lambda: item.read().with_stack_as_video())
 
 
 def read_benchmark(root: Path) -> list[AnnotatedSequence]:

@@ -139,5 +139,5 @@ def decode(file: Path) -> Pixels:
             if pixels is not None:
                 return np.asarray(pixels, np.uint8)
     if has_pages(file):
-        raise InputError(f"{file} has several pages, but its annotation counts it as one frame")
+        raise InputError(f"{file} has several pages, and a file per frame is needed here")
     return Frame(file).pixels()

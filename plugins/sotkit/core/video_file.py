@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,7 @@ from numpy.typing import NDArray
 
 from sotkit.core.errors import InputError
 from sotkit.core.video_numbers import Numbering, NumberUnknown
-
-_PACKET_OVERHEAD = 256  # bytes; more than Matroska puts between two packets
-_DURATION_SLACK = 0.1  # seconds
+from sotkit.core.video_packets import Packets
 
 
 class VideoFile:
@@ -30,10 +27,9 @@ class VideoFile:
         except av.FFmpegError as error:
             reason = "it is of another kind, damaged or unfinished" if isinstance(error, ValueError) else error.strerror
             raise InputError(f"cannot read {path} as a video: {reason}") from error
-        self._format = self._container.format.name.split(",")[0]
         best = self._container.streams.best("video")
         # FFmpeg would show a text file as a terminal's screen.
-        if not isinstance(best, av.VideoStream) or self._format == "tty":
+        if not isinstance(best, av.VideoStream) or self._container.format.name == "tty":
             self.close()
             raise InputError(f"{path} holds no video")
         self._stream = best
@@ -52,11 +48,13 @@ class VideoFile:
 
         Lost frames are passed over. Any damage is an InputError, once all that can be numbered has been given.
         """
-        numbering, converter = self._numbering(), VideoReformatter()
+        packets, converter = Packets(self._container, self._stream), VideoReformatter()
+        rate, tick = self._stream.guessed_rate, self._stream.time_base
+        numbering = Numbering(1 / (rate * tick) if packets.are_timed and rate and tick else None, packets.are_indexed)
         start = matrix = None
         sound = 0  # frames before the first damage
         try:
-            for frame in self._decoded(numbering):
+            for frame in self._decoded(packets, numbering):
                 if frame.is_corrupt:
                     numbering.damage()
                 if not numbering.number:
@@ -77,28 +75,11 @@ class VideoFile:
             lost = f": {numbering.missing} of its frames could not be read" if numbering.missing else ""
             raise InputError(f"{self.path} is damaged near frame {sound + 1}{lost}")
 
-    def _numbering(self) -> Numbering:
-        stream = self._stream
-        is_indexed = self._format == "mov" or (self._format == "avi" and self._index_is_whole())
-        # Raw streams, and an AVI without its index, get timestamps by counting, which shows no hole.
-        is_raw = av.format.Flags.no_timestamps in av.format.Flags(self._container.format.flags)
-        is_timed = self._format != "avi" and not is_raw
-        rate = stream.guessed_rate
-        return Numbering(1 / (rate * stream.time_base) if is_timed and rate and stream.time_base else None, is_indexed)
-
-    def _index_is_whole(self) -> bool:
-        """Whether an AVI's index reaches the end that its header announces."""
-        entries, stream = self._stream.index_entries, self._stream
-        if not (len(entries) and stream.frames):
-            return False
-        step = entries[-1].timestamp - entries[-2].timestamp if len(entries) > 1 else stream.frames
-        return entries[-1].timestamp + 2 * step >= stream.frames
-
-    def _decoded(self, numbering: Numbering) -> Iterator[av.VideoFrame]:
+    def _decoded(self, packets: Packets, numbering: Numbering) -> Iterator[av.VideoFrame]:
         """A recording may begin between two key frames. What cannot be decoded before the first is no damage."""
         start: float | None = None
-        for packet in self._packets(numbering):
-            if start is None and (packet.is_keyframe or self._is_listed_as_key(packet)):
+        for packet in packets.read(numbering.suspect):
+            if start is None and packets.is_key(packet):
                 start = -np.inf if packet.pts is None else packet.pts
             counts = start is not None and (packet.pts is None or packet.pts >= start)
             if counts and not packet.is_discard:
@@ -111,48 +92,6 @@ class VideoFile:
                 continue
             yield from frames
         yield from self._stream.decode(None)
-
-    def _is_listed_as_key(self, packet: "av.Packet[Any]") -> bool:
-        """A first packet that is ruined no longer says so itself."""
-        entries = self._stream.index_entries
-        return len(entries) > 0 and entries[0].is_keyframe and entries[0].timestamp in (packet.dts, packet.pts)
-
-    def _packets(self, numbering: Numbering) -> Iterator["av.Packet[Any]"]:
-        """The video's packets. Those of other streams show whether bytes were passed over, and where the file ends."""
-        count, reached, longest_pause = 0, 0.0, 0.0
-        previous, end = None, 0
-        for packet in self._container.demux():
-            if not packet.size:
-                continue
-            if self._format == "matroska" and packet.pos is not None:
-                # Its reader goes on at the next cluster without a word. Laced packets share a position.
-                if previous is not None and packet.pos - end > _PACKET_OVERHEAD + _side_bytes(previous):
-                    numbering.suspect()
-                end = packet.size + (end if previous is not None and previous.pos == packet.pos else packet.pos)
-                previous = packet
-            if packet.pts is not None and (until := float((packet.pts + (packet.duration or 0)) * packet.time_base)):
-                longest_pause = max(longest_pause, until - reached) if count > 1 else 0.0
-                reached = max(reached, until)
-            if packet.stream_index == self._stream.index:
-                count += 1
-                if packet.is_corrupt:
-                    numbering.suspect()
-                yield packet
-        if self._is_cut_short(count, reached + max(longest_pause, _DURATION_SLACK)):
-            raise EOFError
-
-    def _is_cut_short(self, packets: int, reached: float) -> bool:
-        if self._format == "mov":
-            return packets < sum(entry.size > 0 for entry in self._stream.index_entries)
-        if self._format == "avi":
-            return bool(self._stream.frames) and not self._index_is_whole()
-        # Where a stream has a duration, FFmpeg has measured or guessed it. The header's is that of the whole file.
-        announced = self._container.duration if self._stream.duration is None else None
-        return announced is not None and reached < Fraction(announced, av.time_base)
-
-
-def _side_bytes(packet: "av.Packet[Any]") -> int:
-    return sum(data.data_size for data in packet.iter_sidedata())
 
 
 def _pixels(frame: av.VideoFrame, converter: VideoReformatter) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.errors import InputError
 from sotkit.core.frames import MAX_SIDE, open_image
+from sotkit.core.image_pages import has_pages
 from sotkit.data.conventions import check_convention
 
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations
@@ -32,6 +33,11 @@ class AnnotatedSequence:
     def length(self) -> int:
         return len(self.frames) or len(self.boxes)
 
+    def with_stack_as_video(self) -> "AnnotatedSequence":
+        """A folder's only image may hold all its frames."""
+        is_stack = len(self.frames) == 1 and has_pages(self.frames[0])
+        return replace(self, frames=[], video=self.frames[0]) if is_stack else self
+
     def without_empty_rows_after(self, frames: int) -> "AnnotatedSequence":
         """Spreadsheets save empty rows below their last one."""
         return replace(self, boxes=self.boxes[:frames]) if frames and np.isnan(self.boxes[frames:]).all() else self
@@ -42,6 +48,8 @@ class AnnotatedSequence:
         if self.video:
             return
         if len(self.boxes) != len(self.frames):
+            if self.frames and has_pages(self.frames[0]):
+                raise InputError(f"{self.frames[0]} has several pages, and a file per frame is needed here")
             mismatch = f"{self.source} has {len(self.boxes)} boxes for {len(self.frames)} frames"
             if len(self.boxes) > len(self.frames) > 0 and (empty := np.isnan(self.boxes).all(axis=1).sum()):
                 raise InputError(f"{mismatch}, counting {empty} empty rows, which mark frames without the target")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
+from sotkit.core.image_pages import PAGED_SUFFIXES, has_pages
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.annotations import read_boxes
 from sotkit.data.layouts.folder import Folder, read_sequence, the_annotation
@@ -30,11 +31,17 @@ def _list_videos(folder: Folder) -> Iterator[Listed]:
     by_stem = defaultdict(list)
     for path in folder.box_files():
         by_stem[path.stem.lower()].append(path)
-    for name in natsorted(name for name in folder.entries if name.lower().endswith(tuple(VIDEO_SUFFIXES))):
-        video = folder.path / name
+    videos = _with_suffixes(folder, VIDEO_SUFFIXES)
+    unclaimed = set(by_stem) - {video.stem.lower() for video in videos}  # a GIF may be a video's preview
+    images = _with_suffixes(folder, PAGED_SUFFIXES) if unclaimed else []
+    for video in [*videos, *(image for image in images if image.stem.lower() in unclaimed and has_pages(image))]:
         if files := by_stem[video.stem.lower()]:
             files = [path for path in files if path.stem == video.stem] or files
             yield Listed(video.stem, VIDEOS, video, files, partial(_read_video, video, files))
+
+
+def _with_suffixes(folder: Folder, suffixes: frozenset[str]) -> list[Path]:
+    return [folder.path / name for name in natsorted(n for n in folder.entries if n.lower().endswith(tuple(suffixes)))]
 
 
 def _read_video(video: Path, candidates: Sequence[Path]) -> AnnotatedSequence:
