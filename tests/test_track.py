@@ -4,17 +4,19 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
 
-from sotkit import InputError, TrackerGroup
+from sotkit import Frame, InputError, TrackerGroup
 from sotkit.core.footage import read_frames
 from sotkit.data.sequences import find_sequences
 from sotkit_harness.cli import main
 from sotkit_harness.running import pictures
+from sotkit_harness.track import Painter
 from videos import BOX, picture, punch_hole, write_video
 
 TRACK = ("track", "--tracker", "ncc", "--box", BOX)
@@ -228,3 +230,13 @@ def test_links_to_inputs_and_between_outputs_are_refused(cli_error, frames, out)
 @pytest.mark.parametrize(("option", "value"), [("--tracker", "ncc"), ("--out", "a.txt"), ("--video", "a.mp4")])
 def test_an_option_with_one_value_is_not_given_twice(cli_error, frames, option, value):
     assert option in cli_error("track", frames, "--box", BOX, option, value, option, f"b{value}")
+
+
+def test_the_video_shows_deep_and_resized_frames_steadily_at_the_first_size():
+    painter, box = Painter(), np.array([[30.0, 40, 24, 20]])
+    tracker = SimpleNamespace(label="", status=str, score=1, lost=False, mask=None)
+    counts = 7000 + picture(1).astype(np.uint16)
+    first = painter.paint(Frame(counts), box, [tracker])
+    second = painter.paint(Frame(counts.repeat(2, 0).repeat(2, 1)), 2 * box, [tracker])
+    assert first[70:].std() > 30
+    np.testing.assert_allclose(second, first.astype(int), atol=2)

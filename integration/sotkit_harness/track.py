@@ -49,7 +49,7 @@ def track(
         rows = _csv_rows if out and out.suffix.lower() == ".csv" else _plain_rows
         is_hidden = out is None and sys.stdout.isatty()  # rows on the terminal would tear the bar
         progress = stack.enter_context(tqdm(total=footage.length, unit="frame", disable=is_hidden or None))
-        painter, done = _Painter(), 0
+        painter, done = Painter(), 0
         try:
             for shot, found in _follow(footage, first_boxes, group):
                 write_rows(rows(shot.number, done, found, group.trackers))
@@ -90,7 +90,7 @@ def _csv_rows(number: int, done: int, found: Floats, trackers: Sequence[Tracker]
     return "".join(f"{line}\n" for line in lines)
 
 
-class _Painter:
+class Painter:
     """Draws on the frames as trackers see them: at the first one's size, and at a steady brightness."""
 
     def __init__(self) -> None:
