@@ -5,12 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from sotkit import InputError
 from sotkit.core import boxes
-from sotkit.core.footage import read_frames
-from sotkit.data.conventions import check_convention
 from sotkit.data.layouts import Listed
 from sotkit.data.left_out import a_few, find_left_out, warn
 from sotkit.data.sequences import AnnotatedSequence, choose_subset, list_sequences
@@ -29,7 +25,7 @@ class Benchmark:
         sequences, failed = [], {}
         for item in listed:
             try:
-                sequence = read_listed(item, may_withhold)
+                (sequence := item.read()).check(may_withhold)
                 if not boxes.is_present(sequence.boxes[0]):
                     raise InputError(f"sequence {sequence.name} has no box in its first frame")
                 sequences.append(sequence)
@@ -38,16 +34,6 @@ class Benchmark:
         subsets = ", ".join(sorted({item.subset for item in listed} - {""}))
         layouts, rules = sorted({item.layout.name for item in listed}), {item.layout.rule for item in listed}
         return cls(layouts, rules, subsets, sequences, failed)
-
-
-def read_listed(item: Listed, may_withhold: bool = False) -> AnnotatedSequence:
-    """With the checks of a video's boxes that need the video."""
-    (sequence := item.read()).check(may_withhold)
-    if video := sequence.video:
-        check_convention(sequence.boxes, sequence.source, lambda _: next(read_frames(video)).size)
-        if np.isnan(sequence.boxes[-1]).all():
-            return sequence.without_empty_rows_after(sum(1 for _ in read_frames(video)))
-    return sequence
 
 
 def list_benchmark(root: Path, subset: str = "", videos: bool = False) -> list[Listed]:

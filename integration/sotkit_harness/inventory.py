@@ -12,7 +12,7 @@ from sotkit.data.layouts import VIDEO_SUFFIXES
 from sotkit.data.readers import read_scenes, unknown_layout
 from sotkit.data.scenes import Scene
 from sotkit.data.sequences import AnnotatedSequence, list_sequences
-from sotkit_harness.benchmarks import list_benchmark, read_listed
+from sotkit_harness.benchmarks import list_benchmark
 
 _ANNOTATION_FOLDER = re.compile(r"(?<![a-z])(annot|depth|ground|gt|label|mask|panoptic|segment|stuff)", re.IGNORECASE)
 _LEFT_OUT = VIDEO_SUFFIXES | {".zip", ".tar", ".tgz", ".gz", ".7z", ".rar"}  # their pictures would stay as they were
@@ -45,7 +45,7 @@ def take_inventory(root: Path) -> Inventory:
         return _of_folder(root, dataset.scenes, dataset.is_video)
     if not list_sequences(root, videos=True):
         raise unknown_layout(root) if root.is_dir() else InputError(f"data set {root} is not a folder")
-    return _of_videos(root, [read_listed(item) for item in list_benchmark(root, videos=True)])
+    return _of_videos(root, [item.read() for item in list_benchmark(root, videos=True)])
 
 
 def frame_names(sequence: AnnotatedSequence) -> list[Path]:
@@ -56,6 +56,7 @@ def frame_names(sequence: AnnotatedSequence) -> list[Path]:
 def _of_videos(root: Path, sequences: Sequence[AnnotatedSequence]) -> Inventory:
     inventory = Inventory([root], videos={sequence.video: sequence for sequence in sequences if sequence.video})
     for video, sequence in inventory.videos.items():
+        sequence.check()
         inventory.folders.append(Path(sequence.name, "img"))
         inventory.pictures += [Picture(video, name, sequence.name, frame_label(name)) for name in frame_names(sequence)]
         inventory.other_files[Path(sequence.name, "groundtruth_rect.txt")] = sequence.source

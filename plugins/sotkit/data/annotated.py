@@ -10,6 +10,7 @@ from PIL import ExifTags, Image
 
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.errors import InputError
+from sotkit.core.footage import read_frames
 from sotkit.core.frames import MAX_SIDE, open_image
 from sotkit.core.image_pages import has_pages
 from sotkit.data.conventions import check_convention
@@ -45,9 +46,7 @@ class AnnotatedSequence:
     def check(self, may_withhold: bool = False) -> None:
         if not len(self.boxes):
             raise InputError(f"{self.source} holds no boxes")
-        if self.video:
-            return
-        if len(self.boxes) != len(self.frames):
+        if len(self.boxes) != len(self.frames) and not self.video:
             if self.frames and has_pages(self.frames[0]):
                 raise InputError(f"{self.frames[0]} has several pages, and a file per frame is needed here")
             mismatch = f"{self.source} has {len(self.boxes)} boxes for {len(self.frames)} frames"
@@ -62,7 +61,7 @@ class AnnotatedSequence:
 
     def _frame_size(self, index: int) -> Size:
         try:
-            return image_size(self.frames[index])
+            return next(read_frames(self.video)).size if self.video else image_size(self.frames[index])
         except InputError:  # whoever decodes the frame reports it
             return MAX_SIDE, MAX_SIDE
 

@@ -22,7 +22,6 @@ from sotkit.data.sequences import choose_subset, list_sequences
 
 MAX_COCO_BYTES = 2 * 2**30
 _DAVIS = "DAVIS"
-_SEQUENCES = "GOT-10k, LaSOT or OTB"  # for all single-object layouts; stored checkpoints know their data by it
 _MOT_DISTRACTOR_CLASSES = 8  # classes from here on are occluders, reflections and the like
 _MOT_MIN_VISIBILITY = 0.5
 
@@ -63,7 +62,8 @@ def _read_sequences(root: Path) -> Dataset:
         scenes.append(Scene(sequence.frames, sequence.boxes[None]))
     protocols = {item.protocol for item in listed}
     shared = protocols - {""} if len(protocols) == 1 else set()
-    return Dataset(root.resolve().name, _SEQUENCES, scenes, frozenset(shared))
+    layouts = ", ".join(sorted({item.layout.name for item in listed}))
+    return Dataset(root.resolve().name, layouts, scenes, frozenset(shared))
 
 
 def _still(image: Path, objects: list[list[float]], relative: bool = False) -> Iterator[Scene]:

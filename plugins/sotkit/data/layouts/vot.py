@@ -9,7 +9,7 @@ import numpy as np
 
 from sotkit.core import boxes
 from sotkit.core.files import read_text
-from sotkit.core.frame_files import list_frames
+from sotkit.core.frame_files import list_frames, list_images
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.layouts.folder import Folder, rival_annotations
 from sotkit.data.layouts.record import Layout, Listed
@@ -64,7 +64,7 @@ def _frames(folder: Path, properties: Mapping[str, str]) -> list[Path]:
         if not pattern.suffix:
             pattern /= "%08d.jpg"
         names = re.compile(r"\d+".join(map(re.escape, re.split(r"%\d*d", pattern.name))))
-        candidates = list_frames(pattern.parent) if pattern.parent.is_dir() else []
+        candidates = list_images(pattern.parent) if pattern.parent.is_dir() else []
         if frames := [path for path in candidates if names.fullmatch(path.name)]:
             return frames
     return list_frames(next((folder / name for name in ("color", "img", "ir") if (folder / name).is_dir()), folder))
