@@ -38,7 +38,7 @@ def main():
     tracker = build_tracker(load_pretrain(ModelBuilder(), "").cuda().eval())
     frame = numpy.load(DatasetFactory.create_dataset(name=options["--dataset"]).videos["a"])
     tracker.init(frame, [10.5, 20.5, 30, 40])
-    os.makedirs(folder := os.path.join("results", options["--dataset"], options["--snapshot"]))
+    os.makedirs(folder := os.path.join("results", options["--dataset"], options["--snapshot"]), exist_ok=True)
     numpy.savetxt(folder + "/a.txt", tracker.track(frame)["bbox"])
 """
 
@@ -60,6 +60,12 @@ def test_pysots_script_runs_without_its_network_or_its_half_pixel(clip, outside_
     with pytest.raises(sotkit.InputError, match="no video called b"):
         pysot.run("pysot", "OTB100", tracker, video="b")
     assert np.loadtxt(pysot.run("pysot", "OTB100", tracker) / "a.txt").tolist() == [10, 20, 30, 40]
+    old = (results := tmp_path / "results/OTB100/still") / "b.txt"
+    old.write_text("of the same tracker")
+    assert (pysot.run("pysot", "OTB100", tracker), old.exists()) == (results, True)
+    tracker.name += "-newer"
+    assert (pysot.run("pysot", "OTB100", tracker), old.exists()) == (results, False)
+    assert (tmp_path / "results/OTB100/still@earlier1/b.txt").read_text() == "of the same tracker"
 
 
 def test_pytracking_frames_are_rgb_and_its_workers_get_a_copy(clip, expected, monkeypatch):

@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from vot.region import Mask, Polygon, Rectangle, Special, io, is_special
 from vot.utilities import cli as toolkit
+from vot.workspace import Workspace as ToolkitWorkspace
 
 import sotkit
 from sotkit.core import masks
@@ -244,7 +245,8 @@ with trax.Server([trax.Region.RECTANGLE], [trax.Image.PATH]) as server:
         first = request.objects or first
         server.status(first)
 """)
-    (workspace.folder / "trackers.ini").write_text("[theirs]\nprotocol = traxpython\ncommand = theirs\npaths = .\n")
+    with (workspace.folder / "trackers.ini").open("a") as registry:
+        registry.write("[theirs]\nprotocol = traxpython\ncommand = theirs\npaths = .\n")
     workspace.name = "theirs"
     workspace.run("evaluate")
     for experiment in ("baseline", "realtime", "unsupervised"):
@@ -258,3 +260,58 @@ def test_masks_are_cut_to_the_frame_and_survive_the_way_back(x, y, seed):
     mask = regions.decode(trax.Mask.create(patch, x, y), (16, 12))
     assert np.array_equal(mask, canvas[20:32, 20:36])
     assert np.array_equal(regions.decode(regions.cropped_mask(np.asfortranarray(mask)), (16, 12)), mask)
+
+
+def test_results_of_another_edition_move_aside_and_can_still_be_analysed(workspace):
+    workspace.sequence([walk(6)], only=list(map(as_box, walk(6))))
+    (workspace.folder / "stack.yaml").write_text(
+        "experiments: {baseline: {type: unsupervised, analyses: [{type: average_accuracy, burnin: 1}]}}"
+    )
+    workspace.register("Boxes", stack="stack.yaml")
+    # As release 0.3.0 left them: without a mark, and with their scores cached.
+    (old := workspace.folder / "results" / workspace.name / "baseline/s/s_001.txt").parent.mkdir(parents=True)
+    old.write_text("1\n" + "100,90,9,9\n" * 5)
+    assert np.ravel(workspace.scores()["baseline"]) == [0]
+    workspace.run("evaluate")
+    assert np.ravel(workspace.scores()["baseline"]) == [1]
+    written = old.with_suffix(".bin").stat().st_mtime_ns
+    workspace.run("evaluate")
+    assert old.with_suffix(".bin").stat().st_mtime_ns == written
+    workspace.name += "@earlier1"
+    assert np.ravel(workspace.scores()["baseline"]) == [0]
+
+
+def test_a_tracker_that_changes_during_a_run_stores_nothing(workspace, monkeypatch):
+    workspace.sequence([walk(6)], only=list(map(as_box, walk(6))))
+    workspace.register("Boxes", stack="vot2020/shortterm")
+    monkeypatch.setattr("sotkit_harness.vot.experiments._ask_edition", lambda tracker: "as it was at first")
+    workspace.run("evaluate", "--experiments", "unsupervised")
+    assert [path.name for path in (workspace.folder / "results" / workspace.name).rglob("*")] == ["sotkit-edition"]
+
+
+def test_other_workspaces_keep_the_toolkits_own_experiments(workspace):
+    def packages():
+        stack = ToolkitWorkspace.load(str(workspace.folder)).stack
+        return {type(part).__module__.partition(".")[0] for item in stack for part in (item, *item.transformers)}
+
+    workspace.sequence([walk(6)], only=list(map(as_box, walk(6))))
+    (workspace.folder / "config.yaml").write_text("registry: [./trackers.ini]\nstack: vot2020/longterm\n")
+    (workspace.folder / "trackers.ini").write_text("[theirs]\ncommand = theirs\nprotocol = traxpython\n")
+    assert packages() == {"vot"}
+    workspace.register("Boxes")
+    assert packages() == {"sotkit_harness"}
+
+
+def test_sequences_with_awkward_names_are_tracked(workspace, tmp_path):
+    names = ["two\nlines", "two\rlines", " 100% [new] ", 'größe "a\\b"', "list.txt", "it's (1), a+b"]
+    for name in names:
+        for number, mask in enumerate(walk(3), 1):
+            paint(tmp_path / "data" / name / "img" / f"{number}.jpg", mask)
+        (tmp_path / "data" / name / "groundtruth_rect.txt").write_text("10,20,30,20\n14,20,30,20\n18,20,30,20\n")
+    for _ in range(2):
+        workspace.cli("vot", "init", workspace.folder, "--sequences", tmp_path / "data", "--experiments", "multistart")
+    workspace.register("Boxes")
+    workspace.run("evaluate")
+    listed = (workspace.folder / "sequences/list.txt").read_text().splitlines()
+    assert (len(listed), names[-1] in listed) == (len(names), True)
+    assert len(list((workspace.folder / "results").rglob("*.bin"))) == 2 * len(names)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
 from sotkit import InputError
+from sotkit_harness.patching import patched
 
 try:
     from got10k import datasets, experiments
@@ -29,6 +29,10 @@ __all__ = [
 ]
 
 
+def _skipped(*args: Any, **options: Any) -> None:
+    pass
+
+
 class _Local:
     """Takes the sequences that are there."""
 
@@ -36,7 +40,7 @@ class _Local:
     dataset: Any
 
     def __init__(self, root_dir: str | Path, *args: Any, **options: Any) -> None:
-        with patch.object(self._reader, "_download", create=True), patch.object(self._reader, "_check_integrity"):
+        with patched(self._reader, _download=_skipped, _check_integrity=_skipped):
             super().__init__(str(root_dir), *args, **options)  # type: ignore[call-arg]
         if not len(self.dataset):
             raise InputError(f"no {self._reader.__name__} sequences in {root_dir}")
@@ -58,8 +62,8 @@ class ExperimentUAV123(_Local, experiments.ExperimentUAV123):
 def _old_numpy() -> Iterator[None]:
     """got10k's VOT code uses `np.NaN`, and mixes numbers with arrays of one number."""
     with (
-        patch.object(np, "NaN", np.nan, create=True),
-        patch.object(experiments.vot, "poly_iou", lambda *args, **options: poly_iou(*args, **options).item()),
+        patched(np, NaN=np.nan),
+        patched(experiments.vot, poly_iou=lambda *args, **options: poly_iou(*args, **options).item()),
     ):
         yield
 

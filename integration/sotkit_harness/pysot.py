@@ -6,14 +6,15 @@ import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
-from unittest.mock import Mock, patch
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 import sotkit
 from sotkit import InputError
+from sotkit_harness.editions import claim, edition
+from sotkit_harness.patching import patched
 
 
 class PysotTracker:
@@ -39,6 +40,16 @@ class _ScriptTracker(PysotTracker):
         super().init(img, np.subtract(bbox, (0.5, 0.5, 0, 0)))
 
 
+class _NoNetwork:
+    """What the script moves to the GPU in place of its network."""
+
+    def cuda(self) -> Self:
+        return self
+
+    def eval(self) -> Self:
+        return self
+
+
 def run(checkout: str | os.PathLike[str], dataset: str, tracker: sotkit.Tracker, video: str = "") -> Path:
     """Run the checkout's tools/test.py with `tracker` in place of its network. Returns the folder of the results."""
     checkout = Path(checkout).resolve()
@@ -46,16 +57,18 @@ def run(checkout: str | os.PathLike[str], dataset: str, tracker: sotkit.Tracker,
         raise InputError(f"{checkout} is not a checkout of pysot: it has no tools/test.py")
     if not (frames := checkout / "testing_dataset" / dataset).is_dir():
         raise InputError(f"{frames} is missing; pysot looks for the data set there")
-    script = _load_script(checkout, "--dataset", dataset, "--snapshot", tracker.name, "--video", video)
+    script = _load_script(checkout, "--dataset", dataset, "--snapshot", tracker.label, "--video", video)
     with contextlib.chdir(frames):  # its reader takes the frames' paths as relative to the current folder
         videos = script.DatasetFactory.create_dataset(name=dataset, dataset_root=str(frames), load_img=False)
     if video and video not in videos.videos:
         raise InputError(f"{dataset} has no video called {video}")
     script.DatasetFactory = SimpleNamespace(create_dataset=lambda **_: videos)
-    script.cfg, script.ModelBuilder, script.load_pretrain = Mock(MASK=Mock(MASK=False)), Mock(), Mock()
+    script.cfg = SimpleNamespace(merge_from_file=lambda path: None, MASK=SimpleNamespace(MASK=False))
+    script.ModelBuilder, script.load_pretrain = _NoNetwork, lambda model, snapshot: model
     script.build_tracker = lambda model: _ScriptTracker(tracker)
+    claim(results := Path("results", dataset, tracker.label).resolve(), edition(tracker.name))
     script.main()
-    return Path("results", dataset, tracker.name).resolve()
+    return results
 
 
 def _load_script(checkout: Path, *arguments: str) -> Any:
@@ -63,7 +76,7 @@ def _load_script(checkout: Path, *arguments: str) -> Any:
     spec: Any = importlib.util.spec_from_file_location("pysot_test", checkout / "tools" / "test.py")
     script = importlib.util.module_from_spec(spec)
     try:
-        with patch.multiple(sys, argv=[spec.origin, *arguments], path=[str(checkout), *sys.path]):
+        with patched(sys, argv=[spec.origin, *arguments], path=[str(checkout), *sys.path]):
             spec.loader.exec_module(script)
     except ImportError as error:
         raise InputError(f"pysot in {checkout} is not set up ({error}); see docs/harnesses.md") from error

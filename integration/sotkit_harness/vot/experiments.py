@@ -6,14 +6,24 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from trax import TraxException
 from vot.dataset.proxy import FrameMapSequence, ProxySequence
 from vot.experiment import Experiment, multirun, multistart, transformer
 from vot.region import Special
-from vot.tracker import ObjectQuery, ObjectStatus, OnlineTrackerRuntime, RealtimeTrackerRuntime, Trajectory
+from vot.tracker import (
+    ObjectQuery,
+    ObjectStatus,
+    OnlineTrackerRuntime,
+    RealtimeTrackerRuntime,
+    TrackerException,
+    Trajectory,
+)
 
+from sotkit_harness.editions import claim
 from sotkit_harness.vot import ABSENCE_PROPERTY, SERVER
 
 _LONG_TERM = ("longterm", "redetection")  # what the official stacks call these experiments
+_EDITION = "_sotkit_edition"  # on a tracker of ours, once its result folder is claimed
 Reply = tuple[Any, float]  # objects, seconds
 
 
@@ -51,7 +61,25 @@ class _Relay(OnlineTrackerRuntime):
     def _send(self, call: Callable[[Any, Any], Reply], frame: Any, new: Any) -> Reply:
         listed = [new] if isinstance(new, ObjectStatus) else new or []
         objects, seconds = call(frame, [ObjectStatus(region, given | self._properties) for region, given in listed])
+        if (claimed := getattr(self.tracker, _EDITION, None)) and _edition(self._inner) not in (claimed, None):
+            raise TrackerException("its weights or code changed during the run; evaluate again", tracker=self.tracker)
         return objects[0] if self._singly else objects, seconds
+
+
+def _edition(runtime: Any) -> str | None:
+    """As our server gave it when it connected. None for a runtime that only wraps another."""
+    process = getattr(runtime, "_process", None)
+    return process._client.tracker_name if process else None
+
+
+def _ask_edition(tracker: Any) -> str:
+    """The server may run in another Python than the toolkit, so only it knows."""
+    with tracker.runtime() as runtime:
+        try:
+            runtime._connect()
+        except TraxException as error:
+            runtime._error(error)
+        return str(_edition(runtime))
 
 
 class _Repaired(Experiment):
@@ -68,18 +96,16 @@ class _Repaired(Experiment):
         return _Relay(runtime, self._answers_singly, {ABSENCE_PROPERTY: "1"} if asks else {})
 
     def execute(self, tracker: Any, sequence: Any, force: bool = False, callback: Any = None) -> None:
-        if force and self.storage is not None:  # or `vot analysis` would go on showing the old results' scores
+        replaces = force
+        if tracker.describe()["command"] == SERVER and not hasattr(tracker, _EDITION):
+            setattr(tracker, _EDITION, edition := _ask_edition(tracker))
+            replaces |= claim(Path((tracker.storage or self.storage).base, "results", tracker.reference), edition)
+        if replaces:  # or `vot analysis` would go on showing the old results' scores
             shutil.rmtree(Path(self.storage.base, "cache", "analysis"), ignore_errors=True)
         self._run(tracker, sequence, force, callback)
 
     def _run(self, tracker: Any, sequence: Any, force: bool, callback: Any) -> None:
         super().execute(tracker, sequence, force, callback)
-
-    def transform(self, sequences: Any) -> Any:
-        for step in self.transformers:  # they are built before the experiment has a storage
-            if step._cache is None and self.storage is not None:
-                step._cache = self.storage.substorage("cache").substorage("transformer")
-        return super().transform(sequences)
 
 
 class Unsupervised(_Repaired, multirun.UnsupervisedExperiment):
@@ -124,3 +150,13 @@ class Redetection(transformer.Redetection):
         (cut_short,) = super().__call__(sequence)
         pictures = ProxySequence(cut_short._source, sequence.name)  # it is named after its cache folder
         return [FrameMapSequence(pictures, [int(row >= self.initialization) for row in range(self.length)])]
+
+
+def repair(experiment: Any, stock: type) -> None:
+    """Turn an experiment that has just got its workspace into our subclass of `stock`."""
+    experiment.__class__ = next(kind for kind in (Unsupervised, Supervised, MultiStart) if issubclass(kind, stock))
+    for step in experiment.transformers:
+        if type(step) is transformer.Redetection:
+            step.__class__ = Redetection
+        if step._cache is None:  # they are built before the experiment has a storage
+            step._cache = experiment.storage.substorage("cache").substorage("transformer")

@@ -14,6 +14,7 @@ import trax
 
 import sotkit
 from sotkit.core.boxes import Floats
+from sotkit_harness.editions import edition
 from sotkit_harness.vot import ABSENCE_PROPERTY, SETTINGS_VARIABLE, TRACKER_VARIABLE, regions
 
 
@@ -55,7 +56,7 @@ class _Target:
 def serve(group: sotkit.TrackerGroup) -> None:
     targets: list[_Target] = []
     formats = [trax.Region.RECTANGLE, trax.Region.POLYGON, trax.Region.MASK]
-    with trax.Server(formats, [trax.Image.PATH], tracker_name=group.name, multiobject=True) as server:
+    with trax.Server(formats, [trax.Image.PATH], tracker_name=edition(group.name), multiobject=True) as server:
         while (request := server.wait()).type not in (trax.TraxStatus.QUIT, trax.TraxStatus.ERROR):
             frame = sotkit.Frame(request.image["color"].path())
             if request.type == trax.TraxStatus.INITIALIZE:

@@ -26,7 +26,7 @@ def local_stack(sequences: Sequence[AnnotatedSequence], names: Sequence[str]) ->
         return {"type": kind, **options, "analyses": [{"type": f"{kind}_average_ar", "name": "ar"}, eao]}
 
     experiments = {
-        "baseline": {"type": "unsupervised", "analyses": [_ACCURACY, *[_LONG_TERM] * bool(gappy)]},
+        "baseline": {"type": "unsupervised", "analyses": [_ACCURACY, _LONG_TERM] if gappy else [_ACCURACY]},
         "supervised": short_term("supervised", skip_initialize=5),
         "multistart": short_term("multistart"),
         "realtime": short_term("multistart", realtime={"grace": 3}),

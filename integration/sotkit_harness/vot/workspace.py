@@ -4,9 +4,13 @@ import configparser
 import importlib.util
 import io
 import json
+import os
+import re
 import shlex
 import sys
+import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +19,18 @@ import yaml
 import sotkit
 from sotkit import InputError
 from sotkit.core import boxes
-from sotkit.core.files import read_text, write_text
+from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.core.registry import Entry
 from sotkit.core.tracker import HARDWARE_SETTINGS
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.benchmarks import read_benchmark
-from sotkit_harness.vot import SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
+from sotkit_harness.vot import BLOCK_BEGIN, BLOCK_END, REGISTRY, SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
 from sotkit_harness.vot.stacks import anchors, local_stack
 
-_BEGIN, _END = "# Written by `sotkit vot init`, which replaces this block.\n", "# End of sotkit's block.\n"
 _CONFIG = {"registry": ["./trackers.ini"], "stack": "stack.yaml"}
+# The toolkit strips names, and puts them in glob and % patterns, and in TraX's quoted ASCII messages.
+_AWKWARD = re.compile(r'[^ -~]|[%*?\["\\]|^ | $|(?<=^list)\.(?=txt$)')
 _MASK_TIMEOUT = 600  # seconds per reply: on a CPU, a few objects take a mask tracker past the default of 30
 
 
@@ -41,6 +46,8 @@ def init_workspace(
         raise InputError('vot-toolkit is not installed; in the sotkit folder, run: pip install ".[vot]"')
     if not str(workspace.resolve()).isascii():
         raise InputError(f"{workspace.resolve()} has non-ASCII characters, which TraX cannot send")
+    if root and "%" in str(workspace.resolve()):
+        raise InputError(f"{workspace.resolve()} has a %, which the toolkit takes for the place of a frame's number")
     if settings and not extra:
         raise InputError("--set needs --tracker, to say which tracker the settings are for")
     if experiments and not root:
@@ -55,16 +62,18 @@ def init_workspace(
         # The toolkit starts trackers in a temporary folder.
         trackers[name] = (reference if entry.registered else str(Path(reference).resolve()), values)
 
-    registry, registered = _with_trackers(workspace / "trackers.ini", trackers)
-    _check_config(workspace, sequences)
-    if sequences:
-        stack = local_stack(sequences, experiments or ["baseline"])
-        _check_stack(workspace / "stack.yaml", experiments)
-        _add_sequences(workspace / "sequences", sequences)
-        for name, content in (("stack.yaml", stack), ("config.yaml", _CONFIG)):
-            if not (workspace / name).exists():
-                write_text(workspace / name, yaml.safe_dump(content, sort_keys=False))
-    write_text(workspace / "trackers.ini", registry)
+    with exclusive(workspace):
+        sequences = _with_plain_names(sequences, _listed(workspace / "sequences"))
+        registry, registered = _with_trackers(workspace / REGISTRY, trackers)
+        _check_config(workspace, sequences)
+        if sequences:
+            stack = local_stack(sequences, experiments or ["baseline"])
+            _check_stack(workspace / "stack.yaml", experiments)
+            _add_sequences(workspace / "sequences", sequences)
+            for name, content in (("stack.yaml", stack), ("config.yaml", _CONFIG)):
+                if not (workspace / name).exists():
+                    write_text(workspace / name, yaml.safe_dump(content, sort_keys=False))
+        write_text(workspace / REGISTRY, registry)
     return [name for name in trackers if name in registered]
 
 
@@ -84,8 +93,8 @@ def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, An
 
     The user's own entries and comments stay.
     """
-    before, _, rest = (read_text(path) if path.exists() else "").partition(_BEGIN)
-    old_block, _, after = rest.partition(_END)
+    before, _, rest = (read_text(path) if path.exists() else "").partition(BLOCK_BEGIN)
+    old_block, _, after = rest.partition(BLOCK_END)
     theirs, ours = configparser.ConfigParser(), configparser.ConfigParser()
     ours.optionxform = str  # type: ignore[assignment, method-assign]
     try:
@@ -112,7 +121,7 @@ def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, An
     block = io.StringIO()
     ours.write(block)
     start = before.rstrip("\n") + "\n\n" if before.strip() else ""
-    return start + _BEGIN + block.getvalue() + _END + after, ours.sections()
+    return start + BLOCK_BEGIN + block.getvalue() + BLOCK_END + after, ours.sections()
 
 
 def _check_config(workspace: Path, sequences: Sequence[AnnotatedSequence]) -> None:
@@ -123,17 +132,17 @@ def _check_config(workspace: Path, sequences: Sequence[AnnotatedSequence]) -> No
             registries = {(workspace / entry).resolve() for entry in config.get("registry", [])}
         except (yaml.YAMLError, AttributeError, TypeError) as error:
             raise InputError(f"{path} is not a workspace's configuration: {error}") from None
-        if not registries & {workspace.resolve(), (workspace / "trackers.ini").resolve()}:
+        if not registries & {workspace.resolve(), (workspace / REGISTRY).resolve()}:
             raise InputError(f"add ./trackers.ini to `registry` in {path}, so that the toolkit finds the trackers")
         if sequences and config.get("stack") != _CONFIG["stack"]:
             raise InputError(f"{workspace} has a stack of its own; use --sequences with a new folder")
     for sequence in sequences:
-        if not sequence.name.isascii():
-            raise InputError(f"sequence {sequence.name} has non-ASCII characters, which TraX cannot send")
         truth = workspace / "sequences" / sequence.name / "groundtruth.txt"
         if truth.resolve() == sequence.source.resolve():
             raise InputError(f"sequence {sequence.name} is in the workspace already; leave out --sequences")
-        if truth.exists() and read_text(truth) != _trajectory(sequence):
+        description, is_other = truth.with_name("sequence"), any(truth.parent.glob("groundtruth_[!_]*.txt"))
+        is_other |= truth.exists() and read_text(truth) != _trajectory(sequence)
+        if is_other or (description.exists() and _pattern(sequence) not in read_text(description)):
             raise InputError(f"{truth.parent} already holds another sequence of that name")
 
 
@@ -144,7 +153,7 @@ def _trajectory(sequence: AnnotatedSequence) -> str:
 
 def _add_sequences(folder: Path, sequences: Sequence[AnnotatedSequence]) -> None:
     for sequence in sequences:
-        pattern = f"color/%08d{sequence.frames[0].suffix}"
+        pattern = _pattern(sequence)
         (folder / sequence.name / "color").mkdir(parents=True, exist_ok=True)
         for number, frame in enumerate(sequence.frames, 1):
             link = folder / sequence.name / (pattern % number)
@@ -152,10 +161,33 @@ def _add_sequences(folder: Path, sequences: Sequence[AnnotatedSequence]) -> None
                 link.unlink()
             if not link.exists():
                 link.symlink_to(frame.resolve())
-        write_text(folder / sequence.name / "groundtruth.txt", _trajectory(sequence))
-        write_text(folder / sequence.name / "sequence", f"channels.color={pattern}\nformat=default\nfps=30\n")
-        if not (starts := folder / sequence.name / "anchor.value").exists():
-            write_text(starts, "".join(f"{direction}\n" for direction in anchors(sequence)))
-    listed = read_text(folder / "list.txt").splitlines() if (folder / "list.txt").exists() else []
-    names = dict.fromkeys([*filter(None, listed), *(sequence.name for sequence in sequences)])
+        files = {
+            "groundtruth.txt": _trajectory(sequence),
+            "sequence": f"channels.color={pattern}\nformat=default\nfps=30\n",
+            "anchor.value": "".join(f"{direction}\n" for direction in anchors(sequence)),
+        }
+        for name, text in files.items():
+            if not (folder / sequence.name / name).exists():  # the user may have changed it
+                write_text(folder / sequence.name / name, text)
+    names = dict.fromkeys([*_listed(folder), *(sequence.name for sequence in sequences)])
     write_text(folder / "list.txt", "".join(f"{name}\n" for name in names))
+
+
+def _pattern(sequence: AnnotatedSequence) -> str:
+    return f"color/%08d{sequence.frames[0].suffix}"
+
+
+def _listed(folder: Path) -> list[str]:
+    return list(filter(None, read_text(folder / "list.txt").splitlines())) if (folder / "list.txt").exists() else []
+
+
+def _with_plain_names(sequences: Sequence[AnnotatedSequence], listed: Sequence[str]) -> list[AnnotatedSequence]:
+    """A sequence that the workspace has already keeps its name, under which its results are stored."""
+    renamed = []
+    for sequence in sequences:
+        name = sequence.name
+        if name not in listed and (plain := _AWKWARD.sub("_", name)) != name:
+            name = f"{plain}-{zlib.crc32(os.fsencode(name)):08x}"
+            print(f"sotkit: the toolkit cannot take the name {sequence.name!r}; it gets {name}", file=sys.stderr)
+        renamed.append(replace(sequence, name=name))
+    return renamed
