@@ -7,7 +7,8 @@ import pytest
 
 import sotkit
 from sotkit.core import code
-from toy_benchmarks import write
+from sotkit_harness import evaluation
+from toy_benchmarks import only_entry, otb, write
 
 TRACKER = """
 import importlib, os, sotkit, numpy, yaml
@@ -112,3 +113,21 @@ def test_every_source_file_of_a_package_counts(tmp_path):
         write(tmp_path / copy / "data/deep/file.py", text)
     a, b, c = (code.package_digest(tmp_path / copy) for copy in "abc")
     assert a == b != c
+
+
+@pytest.mark.parametrize(
+    "project",
+    ["from .parts.motion import STEP", "STEP = importlib.import_module('USERSTEP'.lower()).STEP"],
+    indirect=True,
+)
+def test_eval_runs_again_after_an_edit_to_any_module_that_was_used(project, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "html_report", lambda *_: "")
+    otb(tmp_path / "data", [(20 + row, 10, 20, 20) for row in range(5)])
+    command = "eval", tmp_path / "data", "--tracker", project.definition, "--out", tmp_path / "out"
+    cli(*command)
+    assert only_entry(tmp_path / "out")["ao"] < 0.5
+    project.unload()
+    assert cli(*command).splitlines()[0].endswith("reusing 1 stored results")
+    project.edit("userstep.py", "STEP = +1")
+    cli(*command)
+    assert only_entry(tmp_path / "out")["ao"] == 1

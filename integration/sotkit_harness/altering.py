@@ -26,7 +26,7 @@ def corrupt(data: Path, out: Path, corruptions: Sequence[Corruption], parallelis
         )
         for corruption in corruptions
     ]
-    return write_copies(take_inventory(data), copies, parallelism)
+    return write_copies(take_inventory(data), out, copies, parallelism)
 
 
 def _corrupted(corruption: Corruption, pixels: Pixels, picture: Picture) -> Pixels:
@@ -45,4 +45,4 @@ def stylize(data: Path, style_folder: Path, out: Path, alpha: float, seed: int, 
 
     paintings = hashlib.sha256("".join(map(sha256, styles)).encode()).hexdigest()
     options = {"styles": paintings, "alpha": alpha, "seed": seed, "decoder": sha256(DECODER)}
-    return write_copies(source, [Copy(out, painted, options, jpeg_quality=95)], Parallelism(jobs=1))
+    return write_copies(source, out, [Copy(out, painted, options, jpeg_quality=95)], Parallelism(jobs=1))

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -16,7 +16,7 @@ from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
 from sotkit import InputError
-from sotkit.core.files import read_text, replacing, stamp, write_text
+from sotkit.core.files import exclusive, read_text, replacing, stamp, write_text
 from sotkit.core.frame_files import list_visible
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
@@ -27,7 +27,7 @@ from sotkit_harness.running import decode, pictures
 RECORD = ".sotkit-copy.json"
 RECORD_FORMAT = 1
 _BATCH = 8
-_SCRATCH = re.compile(r"\..+\.[0-9a-f]{8}(\.[^.]*)?")  # what `replacing` leaves when it is killed
+_SCRATCH = re.compile(r"\..+\.[0-9a-f]{8}(\.[^.]*)?")  # as release 0.3.0 left them when it was killed
 _UNDOING = {2: 2, 3: 3, 4: 4, 5: 5, 6: 8, 7: 7, 8: 6}  # EXIF orientations
 
 
@@ -45,13 +45,23 @@ class _Batch:
     video: AnnotatedSequence | None  # where they are its frames
 
 
-def write_copies(source: Inventory, copies: Sequence[Copy], parallelism: Parallelism) -> str:
+def write_copies(source: Inventory, out: Path, copies: Sequence[Copy], parallelism: Parallelism) -> str:
     """Only missing files are written, so a stopped run resumes and no file is ever replaced. Returns a summary."""
+    for copy in copies:
+        if not {(place := copy.folder.resolve()), *place.parents}.isdisjoint(source.originals):
+            raise InputError(f"{copy.folder} lies within the data set; give a folder outside it")
+    with ExitStack() as stack:
+        for folder in (out, *(copy.folder for copy in copies)):
+            stack.enter_context(exclusive(folder))
+        return _write_missing(source, copies, parallelism)
+
+
+def _write_missing(source: Inventory, copies: Sequence[Copy], parallelism: Parallelism) -> str:
     files = {picture.name: picture.file for picture in source.pictures} | dict(source.other_files)
     origin = stamp({name.as_posix(): file for name, file in files.items()})
     records = [{"format": RECORD_FORMAT, "source": origin, "options": copy.options} for copy in copies]
     for copy, record in zip(copies, records, strict=True):
-        _check_destination(source, copy.folder, record)
+        _check_destination(copy.folder, record)
     total, written = len(source.pictures) * len(copies), 0
     with (
         parallelism.workers(3 * total, total // _BATCH) as workers,
@@ -74,11 +84,8 @@ def write_copies(source: Inventory, copies: Sequence[Copy], parallelism: Paralle
     return f"images written: {written}; already there: {total - written}"
 
 
-def _check_destination(source: Inventory, folder: Path, record: dict[str, Any]) -> None:
-    place = folder.resolve()
-    if not {place, *place.parents}.isdisjoint(source.originals):
-        raise InputError(f"{folder} lies within the data set; give a folder outside it")
-    if other := next((parent for parent in place.parents if (parent / RECORD).exists()), None):
+def _check_destination(folder: Path, record: dict[str, Any]) -> None:
+    if other := next((parent for parent in folder.resolve().parents if (parent / RECORD).exists()), None):
         raise InputError(f"{other} already holds a copy of a data set; give another folder")
     if (folder / RECORD).exists():
         earlier: dict[str, Any] = {}

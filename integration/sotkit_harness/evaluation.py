@@ -5,48 +5,63 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
-import numpy as np
-
 from sotkit import InputError
-from sotkit.core import boxes
-from sotkit.core.boxes import Floats
-from sotkit.core.files import read_text, write_text
+from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness import metrics
-from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures
-from sotkit_harness.failures import Trace, worst_sequences
+from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures, select_sequences
+from sotkit_harness.collecting import collect
+from sotkit_harness.failures import worst_sequences
 from sotkit_harness.other_results import find_results, read_results
+from sotkit_harness.outputs import check_replaceable
 from sotkit_harness.parallel import Parallelism
+from sotkit_harness.passes import Pass, spread_passes
 from sotkit_harness.report import html_report
-from sotkit_harness.results import StoredRuns, collect
-from sotkit_harness.rules import RULES, Rule, Tally, choose_rule, combined
+from sotkit_harness.results import StoredRuns
+from sotkit_harness.rules import RULES, Rule, choose_rule
 from sotkit_harness.running import Run
+from sotkit_harness.scores import Entrant, score
 from sotkit_harness.tracker_specs import TrackerSpec
 
 SCORES_FORMAT = 1
+SCORES_FILE, REPORT_FILE = "scores.json", "report.html"
+_NOTHING_SCORED = "no sequence could be scored: "
 
 
 @dataclass(frozen=True)
-class _Entrant:
-    runs: Mapping[str, Sequence[Run]]  # by sequence; GOT-10k repeats those of a random tracker
-    facts: Mapping[str, Any]  # for scores.json, beside what the runs give
+class Judged:
+    """A data set, with each sequence bound to the rule that scores it."""
+
+    benchmark: Benchmark
+    rule: str
+    judges: list[Rule]
+    failed: dict[str, str]
+
+    @classmethod
+    def read(cls, root: Path, subset: str = "", rule: str | None = None, names: Sequence[str] = ()) -> "Judged":
+        listed = list_benchmark(root, subset, videos=True)
+        benchmark = Benchmark.read(select_sequences(listed, names, root))
+        if subset and subset != benchmark.subset:
+            other = f"; it has {benchmark.subset!r}" if benchmark.subset else ""
+            raise InputError(f"{root} has no subset {subset!r}{other}")
+        rule, failed, judges = choose_rule(benchmark, rule), dict(benchmark.failed), []
+        for sequence in benchmark.sequences:
+            try:
+                judges.append(RULES[rule](sequence))
+            except InputError as error:
+                failed[sequence.name] = str(error)
+        return cls(benchmark, rule, judges, failed)
+
+    def passes(self, starts: int) -> list[Pass]:
+        return [course for judge in self.judges for course in spread_passes(judge.sequence, starts)]
 
 
-def summarise(runs: Sequence[Run]) -> dict[str, float]:
-    """By the OTB rule."""
-    return {
-        "auc": fmean(run.auc for run in runs),
-        "precision": fmean(metrics.precision(run.boxes, run.truth) for run in runs),
-        "fps": 0.0,
-    } | _speed(runs)
-
-
-def _speed(runs: Sequence[Run]) -> dict[str, float]:
-    updates, seconds = sum(len(run.rows) - 1 for run in runs), sum(run.update_seconds for run in runs)
-    return {"fps": updates / seconds if seconds > 0 else 0.0} if np.isfinite(seconds) else {}
+def by_sequence(passes: Sequence[Pass], runs: Mapping[str, Run]) -> dict[str, list[Run]]:
+    grouped: dict[str, list[Run]] = {}
+    for course in passes:
+        grouped.setdefault(course.sequence.name, []).append(runs[course.name])
+    return grouped
 
 
 def evaluate(
@@ -57,116 +72,81 @@ def evaluate(
     compared: Sequence[Path] = (),
     subset: str = "",
     rule: str | None = None,
+    *,
+    names: Sequence[str] = (),
+    starts: int = 1,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Write each tracker's boxes, then scores.json and report.html. Returns the scores, which name failed sequences."""
-    benchmark = Benchmark.read(list_benchmark(root, subset, videos=True))
-    if subset and subset != benchmark.subset:
-        raise InputError(f"{root} has no subset {subset!r}" + f"; it has {benchmark.subset!r}" * bool(benchmark.subset))
-    rule, failed, judges = choose_rule(benchmark, rule), dict(benchmark.failed), {}
-    for sequence in benchmark.sequences:
-        try:
-            judges[sequence.name] = RULES[rule](sequence)
-        except InputError as error:
-            failed[sequence.name] = str(error)
-    sequences = [judge.sequence for judge in judges.values()]
-    others = _compared(compared, sequences) if sequences else {}
-    collected = collect(sequences, specs, out, parallelism)
-    failed |= collected.failed
-    if not (sequences := [sequence for sequence in sequences if sequence.name not in failed]):
-        raise_failures(failed, "no sequence could be scored: ")
+    if compared and starts > 1:
+        raise InputError("--compare cannot go with --starts: other tools' results hold one pass")
+    judged, dataset = Judged.read(root, subset, rule, names), root.resolve().name
+    if not judged.judges:
+        raise_failures(judged.failed, _NOTHING_SCORED)
+    with exclusive(out):
+        check_replaceable(out / SCORES_FILE, out / REPORT_FILE)
+        others = _compared(compared, [judge.sequence for judge in judged.judges])
+        passes, failed, own = judged.passes(starts), judged.failed, {}
+        if specs:
+            folders = {Path(entrant.facts["results"]).resolve() for entrant in others.values()}
+            collected = collect(passes, specs, out, parallelism, force, folders)
+            failed = failed | collected.failed
+            if not (passes := [course for course in passes if course.sequence.name not in failed]):
+                raise_failures(failed, _NOTHING_SCORED)
+            for tracker in collected.identities:
+                facts = {"settings": tracker.settings, "digest": tracker.digest}
+                own[tracker.name] = Entrant(by_sequence(passes, collected.runs[tracker.name]), facts)
+        entrants = dict(_earlier(out, dataset, passes, skip=[*own, *others])) | own
+        entrants |= {f"{name} (compared)" if name in own else name: entrant for name, entrant in others.items()}
 
-    own = {
-        tracker.name: _Entrant(
-            {name: [run] for name, run in collected.runs[tracker.name].items()},
-            {"settings": tracker.settings, "digest": tracker.digest},
-        )
-        for tracker in collected.identities
-    }
-    dataset = root.resolve().name
-    entrants = dict(_earlier(out, dataset, sequences, skip=[*own, *others])) | own
-    for name, entrant in others.items():
-        entrants[f"{name} (compared)" if name in own else name] = entrant
-    scored = [judges[sequence.name] for sequence in sequences]
-    entries, traces = {}, {}
-    for name, entrant in entrants.items():
-        entries[name], traces[name] = _score(entrant, scored)
-    scores = {
-        "format": SCORES_FORMAT,
-        "dataset": dataset,
-        "layout": ", ".join(benchmark.layouts),
-        "subset": benchmark.subset,
-        "rule": RULES[rule].text,
-        "rule_name": rule,
-        "failed": failed,
-        "trackers": entries,
-    }
-    write_text(out / "scores.json", json.dumps(scores, indent=1, default=str) + "\n")
-    write_text(out / "report.html", html_report(scores, worst_sequences(scores, sequences, traces)))
+        judges = [judge for judge in judged.judges if judge.sequence.name not in failed]
+        entries, traces = {}, {}
+        for name, entrant in entrants.items():
+            entries[name], traces[name] = score(entrant, judges)
+        scores = {
+            "format": SCORES_FORMAT,
+            "dataset": dataset,
+            "layout": ", ".join(judged.benchmark.layouts),
+            "subset": judged.benchmark.subset,
+            "rule": RULES[judged.rule].text,
+            "rule_name": judged.rule,
+            "starts": starts,
+            "failed": failed,
+            "trackers": entries,
+        }
+        write_text(out / SCORES_FILE, json.dumps(scores, indent=1, default=str) + "\n")
+        worst = worst_sequences(scores, [judge.sequence for judge in judges], traces)
+        write_text(out / REPORT_FILE, html_report(scores, worst))
     return scores
 
 
-def _compared(folders: Sequence[Path], sequences: Sequence[AnnotatedSequence]) -> dict[str, _Entrant]:
+def _compared(folders: Sequence[Path], sequences: Sequence[AnnotatedSequence]) -> dict[str, Entrant]:
     found: dict[str, Path] = {}
     for folder in folders:
         for name, path in find_results(folder, sequences).items():
             found[name if found.get(name, path) == path else str(path)] = path
-    return {name: _Entrant(read_results(path, sequences), {"results": str(path)}) for name, path in found.items()}
+    return {name: Entrant(read_results(path, sequences), {"results": str(path)}) for name, path in found.items()}
 
 
-def _earlier(
-    out: Path, dataset: str, sequences: Sequence[AnnotatedSequence], skip: Sequence[str]
-) -> Iterator[tuple[str, _Entrant]]:
+def _earlier(out: Path, dataset: str, passes: Sequence[Pass], skip: Sequence[str]) -> Iterator[tuple[str, Entrant]]:
     """The trackers that an earlier run scored stay in the comparison, while their results are there."""
     entries = {}
     with suppress(ValueError, LookupError, TypeError, AttributeError):  # no file, or not one of ours
-        scores = json.loads(read_text(out / "scores.json"))
+        scores = json.loads(read_text(out / SCORES_FILE))
         if (scores["format"], scores["dataset"]) == (SCORES_FORMAT, dataset):
             entries = {name: dict(entry) for name, entry in scores["trackers"].items() if name not in skip}
-    stores = {sequence.name: StoredRuns(sequence) for sequence in sequences if entries}
+    stores = {course.name: StoredRuns(course) for course in passes if entries}
+    sequences = [course.sequence for course in passes if not course.start]
     for name, entry in entries.items():
         kept, runs = ["settings", "digest", "results"], None
         if "digest" in entry:
-            loaded = {key: [run] for key, store in stores.items() if (run := store.load(out / name, entry["digest"]))}
-            runs = loaded if len(loaded) == len(stores) else None
-        elif "results" in entry or set(entry.get("sequences", ())) == set(stores):
+            loaded = {key: run for key, store in stores.items() if (run := store.load(out / name, entry["digest"]))}
+            runs = by_sequence(passes, loaded) if len(loaded) == len(stores) else None
+        elif len(sequences) == len(passes) and ("results" in entry or set(entry.get("sequences", ())) == set(stores)):
             kept += [] if "results" in entry else ["fps", "long_term"]  # from before results had records
             with suppress(InputError, OSError):
                 runs = read_results(Path(entry.get("results", out / name)), sequences)
         if runs:
-            yield name, _Entrant(runs, {key: entry[key] for key in kept if key in entry})
+            yield name, Entrant(runs, {key: entry[key] for key in kept if key in entry})
         else:
-            print(f"{name} leaves the comparison: it has no results for all of these sequences as they are now")
-
-
-def _score(entrant: _Entrant, judges: Sequence[Rule]) -> tuple[dict[str, Any], dict[str, Trace]]:
-    """A tracker's entry in scores.json, and its course on each sequence."""
-    tallies, by_sequence, traces, first_runs, first_measures = [], {}, {}, [], []
-    by_attribute: dict[str, list[Tally]] = {}
-    for judge in judges:
-        name = judge.sequence.name
-        runs = entrant.runs[name]
-        measures = [judge.measure(run.boxes if "digest" in entrant.facts else run.rows) for run in runs]
-        tallies.append(tally := _tally(judge, measures))
-        by_sequence[name] = tally.scores | _speed(runs)
-        for attribute, frames in judge.sequence.attributes.items():
-            if np.any(frames):
-                part = tally if frames is True else _tally(judge, [item[frames] for item in measures])
-                by_attribute.setdefault(attribute, []).append(part)
-        traces[name] = Trace(runs[0].rows, measures[0][:, 0])
-        first_runs.append(runs[0])
-        first_measures.append(measures[0])
-
-    total, headline = combined(tallies), next(iter(judges[0].columns))
-    entry = {**entrant.facts, **total.scores, **_speed(first_runs)}
-    entry["interval"] = metrics.interval(*np.transpose([(item.scores[headline], item.weight) for item in tallies]))
-    has_absence = not all(boxes.is_present(run.truth).all() for run in first_runs)
-    if has_absence and not any(np.isnan(run.scores).any() for run in first_runs):
-        entry["long_term"] = judges[0].long_term(first_runs, first_measures)
-    entry["attributes"] = {key: combined(parts).scores | {"count": len(parts)} for key, parts in by_attribute.items()}
-    entry["curves"] = {key: curve.tolist() for key, curve in total.curves.items()}
-    return entry | {"sequences": by_sequence}, traces
-
-
-def _tally(judge: Rule, repetitions: Sequence[Floats]) -> Tally:
-    tally = combined([judge.tally(measures) for measures in repetitions])
-    return tally._replace(weight=tally.weight / len(repetitions))
+            print(f"{name} leaves the comparison: it lacks results for these sequences and starts as they are now")

@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from torch import Tensor
 
 import sotkit
 from sotkit import InputError
-from sotkit.core.files import replacing, write_text
+from sotkit.core.files import exclusive, replacing
+from sotkit.core.frame_files import list_visible
 from sotkit.core.registry import Entry
 from sotkit.features.cpu_engine import CpuEngine
 from sotkit.features.graphs import onnx_graph
@@ -28,8 +30,13 @@ def export(name: str, settings: Mapping[str, Any], out: Path) -> str:
     entry = Entry(name)
     if "compiled" not in entry.tracker_class.settings_class.model_fields:
         raise InputError(f"{name} has no network to export")
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out} is not empty; give a new folder")
+    with exclusive(out):
+        if list_visible(out):
+            raise InputError(f"{out} is not empty; give a new folder")
+        return _export(name, entry, settings, out)
+
+
+def _export(name: str, entry: Entry, settings: Mapping[str, Any], out: Path) -> str:
     tracker = sotkit.create(name, **{**settings, "device": "cpu", "compiled": False})
     frames, truth = zip(*traffic_clip(8), strict=True)
     with recorded_calls() as calls:
@@ -52,11 +59,12 @@ def export(name: str, settings: Mapping[str, Any], out: Path) -> str:
         for port, tensor in zip(graph["outputs"], call.results, strict=True):
             makers[id(tensor)] = f"{names[key]}:{port['name']}"
 
-    for stem, model in models.items():
-        with replacing(out / graphs[stem]["file"]) as scratch:
-            onnx.save(model, scratch)
     described = {"format": DESCRIPTION_FORMAT, "tracker": entry.name, "settings": tracker.fingerprint()}
-    write_text(out / DESCRIPTION, json.dumps(described | {"graphs": graphs}, indent=1, default=str) + "\n")
+    with ExitStack() as stack:  # all files or none, so that the same command can follow a full disk
+        text = json.dumps(described | {"graphs": graphs}, indent=1, default=str) + "\n"
+        stack.enter_context(replacing(out / DESCRIPTION)).write_text(text, encoding="utf-8")
+        for stem, model in models.items():
+            onnx.save(model, stack.enter_context(replacing(out / graphs[stem]["file"])))
     return table(["graph", "error against PyTorch"], [[g["file"], f"{g['error']:.0e}"] for g in graphs.values()])
 
 

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
@@ -41,6 +41,7 @@ class Workers:
     """This process alone. Subclasses send the work elsewhere."""
 
     count = 1  # local processes
+    is_concurrent = False
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its result, as they finish. They start in order, so put long ones first.
@@ -50,6 +51,18 @@ class Workers:
         listed = list(tasks)
         for index, result in self._finished([partial(_guarded, function, task) for task in listed]):
             yield listed[index], result
+
+    def run_divisible(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], parts: Callable[[Task], Sequence[Task]]
+    ) -> Iterator[tuple[Task, Result | Failure]]:
+        """As `run`, but a task that fails is run again in its parts, so that a bad one does not cost the others."""
+        again: list[Task] = []
+        for task, result in self.run(function, tasks):
+            if isinstance(result, Failure) and len(divided := parts(task)) > 1:
+                again += divided
+            else:
+                yield task, result
+        yield from self.run(function, again)
 
     def _finished(self, calls: list[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
         return enumerate(call() for call in calls)
@@ -86,6 +99,8 @@ def _guarded(function: Callable[[Task], Result], task: Task) -> Result | Failure
 
 class _Processes(Workers):
     """A pool per process, because the death of one process breaks its whole pool."""
+
+    is_concurrent = True
 
     def __init__(self, count: int) -> None:
         self.count = count
@@ -144,6 +159,8 @@ def _start_worker(number: int, lifeline: Connection) -> None:
 
 
 class _Cluster(Workers):
+    is_concurrent = True
+
     def __init__(self, address: str) -> None:
         try:
             import distributed

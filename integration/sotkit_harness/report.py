@@ -39,8 +39,10 @@ def ranking(scores: Mapping[str, Any]) -> str:
 
 def _description(scores: Mapping[str, Any]) -> str:
     count = len(next(iter(scores["trackers"].values()))["sequences"])
-    subset = f", subset {scores['subset']}" * bool(scores["subset"])
-    return f"{count} sequence{'s' * (count != 1)} (layout {scores['layout']}{subset}). Rule: {scores['rule']}."
+    subset = f", subset {scores['subset']}" if scores["subset"] else ""
+    starts = f", each from {scores['starts']} starts" if scores.get("starts", 1) > 1 else ""
+    sequences = "1 sequence" if count == 1 else f"{count} sequences"
+    return f"{sequences} (layout {scores['layout']}{subset}){starts}. Rule: {scores['rule']}."
 
 
 def _ranking(scores: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:

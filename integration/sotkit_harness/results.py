@@ -1,110 +1,89 @@
-"""Runs on disk: each sequence is stored as it finishes, and reused only for the same tracker on the same frames."""
+"""Runs on disk: each is stored as it finishes, and reused only for the same tracker on the same frames."""
 
 import json
-from collections.abc import Mapping, Sequence
+import shutil
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from sotkit import InputError
-from sotkit.core.files import read_text, sha256, stamp, write_text
+from sotkit.core.files import read_text, replacing, sha256, stamp, write_text
+from sotkit.core.frame_files import list_visible
 from sotkit.data.annotations import format_boxes, read_boxes
-from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.parallel import Failure, Parallelism
-from sotkit_harness.running import Run, progress_bar, run_sequence
-from sotkit_harness.tracker_specs import Identity, TrackerSpec, identify
+from sotkit_harness.passes import Pass
+from sotkit_harness.running import Run
 
 RECORD_FORMAT = 1
+RECORDS, EARLIER = ".records", ".earlier"
+
+
+def check_folder(folder: Path) -> None:
+    """A tracker's folder must be new, empty, or one that sotkit has stored runs in."""
+    if folder.exists() and not (folder / RECORDS).is_dir() and (folder.is_file() or list_visible(folder)):
+        raise InputError(
+            f"the results would overwrite or join files in {folder} that are not sotkit's results; "
+            "choose another --out, or move that folder"
+        )
 
 
 class StoredRuns:
-    """One sequence's boxes in trackers' folders. A record beside them says what made them."""
+    """The boxes of one pass in trackers' folders. A record beside them says what made them."""
 
-    def __init__(self, sequence: AnnotatedSequence) -> None:
-        self._sequence = sequence
-        files = [sequence.video] if sequence.video else sequence.frames
-        self._input = stamp(files, sequence.boxes[0].tobytes() + str(sequence.length).encode())
+    def __init__(self, course: Pass) -> None:
+        self._course = course
+        self._input = stamp(course.files, course.truth[0].tobytes() + str(len(course.order)).encode())
 
     def boxes_file(self, folder: Path) -> Path:
-        return folder / f"{self._sequence.name}.txt"
+        return folder / f"{self._course.name}.txt"
 
     def record_file(self, folder: Path) -> Path:
-        return folder / ".records" / f"{self._sequence.name}.json"
+        return folder / RECORDS / f"{self._course.name}.json"
 
     def _origin(self, folder: Path, tracker: str) -> dict[str, object]:
         boxes = sha256(self.boxes_file(folder))
         return {"format": RECORD_FORMAT, "tracker": tracker, "input": self._input, "boxes": boxes}
 
     def save(self, folder: Path, tracker: str, run: Run) -> None:
-        if self.boxes_file(folder).resolve() == self._sequence.source.resolve():
-            raise InputError(f"the results would overwrite {self._sequence.source}; choose another --out")
+        check_folder(folder)
+        if self.boxes_file(folder).resolve() == self._course.sequence.source.resolve():
+            raise InputError(f"the results would overwrite {self._course.sequence.source}; choose another --out")
+        (folder / RECORDS).mkdir(parents=True, exist_ok=True)
+        if self.boxes_file(folder).exists():
+            self._keep_earlier(folder)
         write_text(self.boxes_file(folder), format_boxes(run.boxes))
+        self.save_record(folder, tracker, run)
+
+    def save_record(self, folder: Path, tracker: str, run: Run) -> None:
         series = {"seconds": run.seconds.tolist(), "scores": run.scores.tolist(), "lost": run.lost.tolist()}
-        write_text(self.record_file(folder), json.dumps(self._origin(folder, tracker) | series))
+        facts = {"crowded": run.crowded, "modules": run.modules}
+        write_text(self.record_file(folder), json.dumps(self._origin(folder, tracker) | facts | series))
+
+    def _keep_earlier(self, folder: Path) -> None:
+        places = (folder / EARLIER / str(number) for number in count(1))
+        place = next(place for place in places if not self.boxes_file(place).exists())
+        for file in (self.record_file, self.boxes_file):
+            if file(folder).exists():
+                with replacing(file(place)) as scratch:
+                    shutil.copyfile(file(folder), scratch)
 
     def load(self, folder: Path, tracker: str) -> Run | None:
+        """The run that the tracker with this digest made."""
         with suppress(OSError, ValueError, LookupError, TypeError):  # none yet, or damaged
             record = json.loads(read_text(self.record_file(folder)))
             if all(record[key] == value for key, value in self._origin(folder, tracker).items()):
                 seconds, scores, lost = (np.array(record[key], float) for key in ("seconds", "scores", "lost"))
-                return Run(self._sequence.boxes, read_boxes(self.boxes_file(folder)), seconds, scores, lost > 0)
+                run = Run(self._course.truth, read_boxes(self.boxes_file(folder)), seconds, scores, lost > 0)
+                run.start, run.crowded = self._course.start, bool(record.get("crowded"))
+                run.modules = dict(record.get("modules", {}))
+                return run
         return None
 
-
-@dataclass(frozen=True)
-class Collected:
-    identities: list[Identity]
-    runs: dict[str, dict[str, Run]]  # by tracker, then by sequence
-    failed: dict[str, str]
-
-
-@dataclass(frozen=True)
-class _Task:
-    sequence: AnnotatedSequence
-    trackers: Mapping[TrackerSpec, Identity]
-
-
-def collect(
-    sequences: Sequence[AnnotatedSequence], specs: Sequence[TrackerSpec], out: Path, parallelism: Parallelism
-) -> Collected:
-    """Each tracker's run on each sequence: from `out`, or made now and stored there."""
-    if not (specs and sequences):
-        return Collected([], {}, {})
-    stores = {sequence.name: StoredRuns(sequence) for sequence in sequences}
-    with parallelism.workers(len(specs) * sum(item.length for item in sequences), len(sequences)) as workers:
-        trackers = identify(workers, specs)
-        out.mkdir(parents=True, exist_ok=True)
-        runs: dict[str, dict[str, Run]] = {}
-        for tracker in trackers.values():
-            loaded = {name: store.load(out / tracker.name, tracker.digest) for name, store in stores.items()}
-            runs[tracker.name] = kept = {name: run for name, run in loaded.items() if run}
-            if present := sum(store.boxes_file(out / tracker.name).exists() for store in stores.values()):
-                stale = (
-                    f"; {present - len(kept)} are not known to be of this tracker and these frames, and are run again"
-                )
-                print(f"{tracker.name}: reusing {len(kept)} stored results{stale * (present > len(kept))}", flush=True)
-        tasks = [
-            _Task(sequence, wanted)
-            for sequence in sorted(sequences, key=lambda item: -item.length)
-            if (wanted := {spec: item for spec, item in trackers.items() if sequence.name not in runs[item.name]})
-        ]
-        failed = {}
-        with progress_bar([task.sequence for task in tasks]) as progress:
-            for task, result in workers.run(_track, tasks):
-                name = task.sequence.name
-                if isinstance(result, Failure):
-                    failed[name] = result.message
-                    progress.set_postfix(failed=len(failed))
-                else:
-                    for tracker in task.trackers.values():
-                        stores[name].save(out / tracker.name, tracker.digest, result[tracker.name])
-                        runs[tracker.name][name] = result[tracker.name]
-                progress.update(task.sequence.length)
-    return Collected(list(trackers.values()), runs, failed)
-
-
-def _track(task: _Task) -> dict[str, Run]:
-    trackers = {identity.name: spec.verified(identity) for spec, identity in task.trackers.items()}
-    return run_sequence(trackers, task.sequence)
+    def reusable(self, folder: Path, tracker: str) -> Run | None:
+        """The same, if the tracker would still make it."""
+        run = self.load(folder, tracker)
+        with suppress(OSError):
+            if run and all(sha256(Path(file)) == digest for file, digest in run.modules.items()):
+                return run
+        return None

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from sotkit import Frame, InputError, Tracker
 from sotkit.core.boxes import Floats
+from sotkit.core.code import unforeseen_modules
 from sotkit.core.footage import read_frames
 from sotkit.core.frames import MAX_SIDE, Pixels
 from sotkit.core.image_pages import has_pages
@@ -40,6 +41,9 @@ class Run:
     seconds: Floats
     scores: Floats  # from the second frame on, as is `lost`
     lost: NDArray[np.bool_]
+    start: int = 0  # the index of its first frame in the sequence
+    crowded: bool = False  # whether other jobs may have lengthened its times
+    modules: dict[str, str] = field(default_factory=dict)  # see `unforeseen_modules`
 
     @classmethod
     def of_boxes(cls, truth: Floats, rows: Floats) -> "Run":
@@ -72,7 +76,8 @@ def run_sequence(
 ) -> dict[str, Run]:
     """Frames are decoded once for all trackers."""
     try:
-        runs = run_frames(list(trackers.values()), sequence, pictures(sequence), progress)
+        frames = pictures(sequence, keep_depth=True)
+        runs = run_frames(list(trackers.values()), sequence.boxes, sequence.length, frames, progress)
     except InputError as error:
         raise InputError(f"sequence {sequence.name}: {error}") from error
     return dict(zip(trackers, runs, strict=True))
@@ -80,24 +85,27 @@ def run_sequence(
 
 def run_frames(
     trackers: Sequence[Follower],
-    sequence: AnnotatedSequence,
+    truth: Floats,
+    length: int,
     frames: Iterator[Pixels],
     progress: "tqdm[Any] | None" = None,
 ) -> list[Run]:
     """Trackers take turns on stretches of the frames, so that each runs with warm caches."""
-    runs = [Run.of_boxes(sequence.boxes, np.tile(sequence.boxes[0], (sequence.length, 1))) for _ in trackers]
+    runs = [Run.of_boxes(truth, np.tile(truth[0], (length, 1))) for _ in trackers]
     for chunk in _chunks(frames):
         for tracker, run in zip(trackers, runs, strict=True):
             for index, pixels in chunk:
                 _step(tracker, run, index, pixels)
         if progress is not None:
             progress.update(len(chunk))
+    for tracker, run in zip(trackers, runs, strict=True):
+        run.modules = unforeseen_modules(tracker)
     return runs
 
 
 def _step(tracker: Follower, run: Run, index: int, pixels: Pixels) -> None:
     # A peer's colour order is not part of its time.
-    image = np.ascontiguousarray(pixels[..., ::-1]) if getattr(tracker, "takes_bgr", False) else pixels
+    image = np.ascontiguousarray(Frame(pixels).pixels()[..., ::-1]) if getattr(tracker, "takes_bgr", False) else pixels
     started = time.perf_counter()
     if index:
         run.rows[index] = tracker.update(image)
@@ -119,19 +127,20 @@ def _chunks(stream: Iterator[Pixels]) -> Iterator[list[tuple[int, Pixels]]]:
     yield chunk
 
 
-def pictures(sequence: AnnotatedSequence) -> Iterator[Pixels]:
+def pictures(sequence: AnnotatedSequence, keep_depth: bool = False) -> Iterator[Pixels]:
+    """With `keep_depth`, pixels of over 8 bits stay as they are: a tracker maps them steadily, and by its target."""
     if not sequence.video:
-        yield from map(decode, sequence.frames)
+        yield from (decode(file, keep_depth) for file in sequence.frames)
         return
     count = 0
     for count, frame in enumerate(read_frames(sequence.video), 1):
         if count <= sequence.length:
-            yield frame.pixels()
+            yield _pixels(frame, keep_depth)
     if count != sequence.length:
         raise InputError(f"{sequence.source} has {sequence.length} boxes for {count} frames")
 
 
-def decode(file: Path) -> Pixels:
+def decode(file: Path, keep_depth: bool = False) -> Pixels:
     """The pixels of `Frame(file)`. For a sound JPEG, OpenCV gives the same ones without Pillow's two copies."""
     with suppress(OSError, SyntaxError, ValueError), JpegImagePlugin.JpegImageFile(file) as header:
         if header.mode in ("RGB", "L") and max(header.size) <= MAX_SIDE:
@@ -140,4 +149,8 @@ def decode(file: Path) -> Pixels:
                 return np.asarray(pixels, np.uint8)
     if has_pages(file):
         raise InputError(f"{file} has several pages, and a file per frame is needed here")
-    return Frame(file).pixels()
+    return _pixels(Frame(file), keep_depth)
+
+
+def _pixels(frame: Frame, keep_depth: bool) -> NDArray[Any]:
+    return frame.deep_pixels if keep_depth and frame.deep_pixels is not None else frame.pixels()

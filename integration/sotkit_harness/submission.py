@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sotkit import InputError
@@ -12,13 +13,17 @@ from sotkit.data.left_out import a_few
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness import archives
 from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures
+from sotkit_harness.collecting import collect
 from sotkit_harness.parallel import Parallelism
-from sotkit_harness.results import collect
+from sotkit_harness.passes import Pass
+from sotkit_harness.results import RECORDS
 from sotkit_harness.running import Run
 from sotkit_harness.tracker_specs import Identity, TrackerSpec
 
 
-def submit(root: Path, spec: TrackerSpec, out: Path, partial: bool, parallelism: Parallelism) -> str:
+def submit(
+    root: Path, spec: TrackerSpec, out: Path, partial: bool, parallelism: Parallelism, force: bool = False
+) -> str:
     """The boxes are kept in a folder beside the archive, from which a broken run resumes."""
     if out.suffix.lower() != ".zip" or out.is_dir():
         raise InputError(f"the output {out} must be a file that ends in .zip")
@@ -27,7 +32,9 @@ def submit(root: Path, spec: TrackerSpec, out: Path, partial: bool, parallelism:
         gap := next(archives.incompleteness(submission, [*(s.name for s in sequences), *failed]), None)
     ):
         raise InputError(f"{root} is not the whole test set: {gap}; --partial allows that")
-    collected = collect(sequences, [spec], out.with_name(f"{out.stem}-results"), parallelism)
+    results = out.with_name(f"{out.stem}-results")
+    _check_replaceable(out, results)
+    collected = collect([Pass(sequence) for sequence in sequences], [spec], results, parallelism, force)
     raise_failures(failed | collected.failed, "no archive was written; repair this and run the command again: ")
     (tracker,) = collected.identities
     with replacing(out) as scratch:
@@ -37,6 +44,16 @@ def submit(root: Path, spec: TrackerSpec, out: Path, partial: bool, parallelism:
                     archive.writestr(name, text)
         summary = _judged(out, archives.validate(scratch, partial, submission, sequences))
     return "\n".join([summary, *(_protocol_warnings(tracker, submission.name) if submission.has_protocol else ())])
+
+
+def _check_replaceable(archive: Path, results: Path) -> None:
+    """An archive of ours holds only text files, and has its results beside it."""
+    if not archive.exists():
+        return
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(archive) as opened:
+        if any(results.glob(f"*/{RECORDS}")) and all(name.endswith(".txt") for name in opened.namelist()):
+            return
+    raise InputError(f"{archive} exists, and is not known to come from `sotkit submit`; move it, or give another --out")
 
 
 def check(path: Path, root: Path | None, partial: bool) -> str:

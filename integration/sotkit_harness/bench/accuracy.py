@@ -8,9 +8,9 @@ import numpy as np
 from sotkit import Tracker
 from sotkit_harness import peers
 from sotkit_harness.benchmarks import read_benchmark
-from sotkit_harness.evaluation import summarise
 from sotkit_harness.report import table
 from sotkit_harness.running import Follower, progress_bar, run_sequence
+from sotkit_harness.scores import summarise
 
 
 def bench(roots: Sequence[Path], trackers: Sequence[Tracker], peer_folder: Path | None) -> str:

@@ -41,8 +41,13 @@ def _run(args: argparse.Namespace) -> int:
 
     try:
         args.run(args)
+        sys.stdout.flush()
     except (InputError, OSError) as error:
         print("sotkit: error:", _one_line(str(error), error), file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:  # it leads to a full disk or a closed pipe, which Python would report again on exit
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return 0
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from sotkit_harness.cli.options import TRACKER_HELP, Commands, Parser, add_command, positive
-from sotkit_harness.cli.scoring import add_parallel_options, given_parallelism, given_specs
+from sotkit_harness.cli.scoring import add_force_option, add_parallel_options, given_parallelism, given_specs
 
 _QUICK_SEVERITIES = (1, 3, 5)
 
@@ -18,6 +18,7 @@ def register(commands: Commands) -> None:
     sub.add_argument("--sequence", nargs="+", action="extend", default=[], metavar="NAME", help="default: all")
     sub.add_argument("--frames", type=positive, metavar="N", help="only the first N of each sequence")
     sub.add_argument("--quick", action="store_true", help="a small subset that takes minutes on two cores")
+    add_force_option(sub)
     _add_corruption_options(sub)
 
     sub = add_command(commands, "corrupt", _corrupt, "copy a data set with corrupted images", settings=False)
@@ -67,7 +68,8 @@ def _robustness(args: argparse.Namespace) -> None:
     corruptions = select(args.corruption, args.severity or (_QUICK_SEVERITIES if args.quick else ()))
     sequences = choose_footage(args.root, args.sequence, args.frames, args.quick)
     specs, parallelism = given_specs(args, args.tracker), given_parallelism(args)
-    scores = run_benchmark(args.root.resolve().name, sequences, corruptions, specs, args.peers, args.out, parallelism)
+    dataset = args.root.resolve().name
+    scores = run_benchmark(dataset, sequences, corruptions, specs, args.peers, args.out, parallelism, args.force)
     print(table(*main_table(scores)), scope(scores), sep="\n\n")
 
 

@@ -1,6 +1,7 @@
 """Commands that run benchmarks."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,15 @@ def add_parallel_options(sub: Parser) -> None:
     group = sub.add_mutually_exclusive_group()
     group.add_argument("--jobs", type=positive, metavar="N", help="local processes (default: one per core, up to 8)")
     group.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler whose workers see the same files")
+
+
+def add_force_option(sub: Parser) -> None:
+    sub.add_argument("--force", action="store_true", help="run anew, whatever results are stored")
+
+
+def add_starts_option(sub: Parser) -> None:
+    text = "runs per sequence, from evenly spaced frames towards the farther end (default: 1)"
+    sub.add_argument("--starts", type=positive, default=1, metavar="N", help=text)
 
 
 def given_parallelism(args: argparse.Namespace) -> "Parallelism":
@@ -54,6 +64,18 @@ def register(commands: Commands) -> None:
     )
     sub.add_argument("--subset", default="", help="where there are several: train, val, test, UAV20L, 240...")
     sub.add_argument("--rule", choices=["otb", "lasot", "got10k", "trackingnet", "vot"], help="default: the data set's")
+    sub.add_argument("--sequence", nargs="+", default=[], metavar="NAME", help="default: all")
+    add_starts_option(sub)
+    add_force_option(sub)
+    add_parallel_options(sub)
+
+    sub = add_command(commands, "tune", _tune, "search for the settings that score best; the same command resumes")
+    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`; they weigh equally")
+    sub.add_argument("--tracker", required=True, help=TRACKER_HELP)
+    sub.add_argument("--vary", type=_range, nargs="+", required=True, metavar="KEY=LOW:HIGH", help="settings to try")
+    sub.add_argument("--trials", type=positive, default=30, metavar="N", help="default: %(default)s")
+    sub.add_argument("--out", type=Path, required=True, help="a new folder, which becomes the tuned tracker")
+    add_starts_option(sub)
     add_parallel_options(sub)
 
     sub = add_command(commands, "submit", _submit, "run a test set and pack it for its leaderboard")
@@ -61,12 +83,19 @@ def register(commands: Commands) -> None:
     sub.add_argument("--tracker", required=True, help=TRACKER_HELP)
     sub.add_argument("--out", type=Path, required=True, help="the archive, a .zip")
     sub.add_argument("--partial", action="store_true", help="allow an incomplete test set")
+    add_force_option(sub)
     add_parallel_options(sub)
 
     sub = add_command(commands, "validate", _validate, "check any archive for those leaderboards", settings=False)
     sub.add_argument("archive", type=Path)
     sub.add_argument("--root", type=Path, help="the test set, to check names, row counts and first boxes against")
     sub.add_argument("--partial", action="store_true", help="allow an incomplete test set")
+
+
+def _range(text: str) -> tuple[str, str, str]:
+    if not (match := re.fullmatch(r"(\w+)=([^:]+):([^:]+)", text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not KEY=LOW:HIGH")
+    return match[1], match[2], match[3]
 
 
 def _eval(args: argparse.Namespace) -> None:
@@ -78,15 +107,24 @@ def _eval(args: argparse.Namespace) -> None:
     if not (args.tracker or args.compare):
         raise InputError("give --tracker, --compare or both")
     specs = given_specs(args, args.tracker)
-    scores = evaluate(args.root, specs, args.out, given_parallelism(args), args.compare, args.subset, args.rule)
+    options = given_parallelism(args), args.compare, args.subset, args.rule
+    scores = evaluate(args.root, specs, args.out, *options, names=args.sequence, starts=args.starts, force=args.force)
     print(f"{ranking(scores)}\nReport: {args.out / 'report.html'}", flush=True)
     raise_failures(scores["failed"], f"the scores leave out {len(scores['failed'])} of the sequences: ")
+
+
+def _tune(args: argparse.Namespace) -> None:
+    from sotkit_harness.tuning import tune
+
+    (spec,) = given_specs(args, [args.tracker])
+    print(tune(args.root, spec, args.vary, args.trials, args.starts, args.out, given_parallelism(args)))
 
 
 def _submit(args: argparse.Namespace) -> None:
     from sotkit_harness.submission import submit
 
-    print(submit(args.root, given_specs(args, [args.tracker])[0], args.out, args.partial, given_parallelism(args)))
+    (spec,) = given_specs(args, [args.tracker])
+    print(submit(args.root, spec, args.out, args.partial, given_parallelism(args), args.force))
 
 
 def _validate(args: argparse.Namespace) -> None:

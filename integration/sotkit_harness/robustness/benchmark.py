@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from sotkit.core.boxes import Floats
-from sotkit.core.files import write_text
+from sotkit.core.files import exclusive, write_text
 from sotkit.data.corruptions import GROUPS, Corruption, library_version
+from sotkit_harness.outputs import check_replaceable
 from sotkit_harness.parallel import Parallelism
 from sotkit_harness.robustness import entrants
 from sotkit_harness.robustness.footage import Footage
@@ -30,35 +31,37 @@ def run_benchmark(
     peer_folder: Path | None,
     out: Path,
     parallelism: Parallelism,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Run what `out` does not hold yet, and write the scores and the report. Returns the scores."""
-    library, store = library_version(), Store(out / "runs", sequences)
-    peers = [entrants.nanotrack(peer_folder)] if peer_folder else []
-    passes = sum(footage.sequence.length for footage in sequences) * (1 + len(corruptions))
-    names = list(dict.fromkeys(corruption.name for corruption in corruptions))
-    with parallelism.workers(passes * (1 + len(specs)), len(sequences) * (1 + len(names))) as workers:
-        everyone = entrants.trackers(workers, specs) + peers
-        out.mkdir(parents=True, exist_ok=True)
-        run_missing(workers, store, everyone, sequences, corruptions)
-        samples = sample_frames(workers, sequences[0], corruptions)
-    entries = {
-        entrant.name: {"settings": entrant.settings, "training_resembles": entrant.resembles}
-        | score(partial(store.boxes, entrant), sequences, corruptions)
-        for entrant in everyone
-    }
-    entries[entrants.STILL] = {"settings": {}, "training_resembles": ()} | score(_still, sequences, corruptions)
-    scores = {
-        "format": SCORES_FORMAT,
-        "dataset": dataset,
-        "rule": Rule.text,
-        "library": f"imagecorruptions-imaug {library}",
-        "sequences": {item.name: {"frames": item.sequence.length, "scale": item.scale} for item in sequences},
-        "corruptions": names,
-        "severities": sorted({corruption.severity for corruption in corruptions}),
-        "trackers": entries,
-    }
-    write_text(out / "robustness.json", json.dumps(scores, indent=1, default=str) + "\n")
-    write_text(out / "robustness.html", html_report(scores, samples))
+    with exclusive(out):
+        check_replaceable(out / "robustness.json", out / "robustness.html")
+        library, store = library_version(), Store(out / "runs", sequences)
+        peers = [entrants.nanotrack(peer_folder)] if peer_folder else []
+        passes = sum(footage.sequence.length for footage in sequences) * (1 + len(corruptions))
+        names = list(dict.fromkeys(corruption.name for corruption in corruptions))
+        with parallelism.workers(passes * (1 + len(specs)), len(sequences) * (1 + len(names))) as workers:
+            everyone = entrants.trackers(workers, specs) + peers
+            run_missing(workers, store, everyone, sequences, corruptions, force)
+            samples = sample_frames(workers, sequences[0], corruptions)
+        entries = {
+            entrant.name: {"settings": entrant.settings, "training_resembles": entrant.resembles}
+            | score(partial(store.boxes, entrant), sequences, corruptions)
+            for entrant in everyone
+        }
+        entries[entrants.STILL] = {"settings": {}, "training_resembles": ()} | score(_still, sequences, corruptions)
+        scores = {
+            "format": SCORES_FORMAT,
+            "dataset": dataset,
+            "rule": Rule.text,
+            "library": f"imagecorruptions-imaug {library}",
+            "sequences": {item.name: {"frames": item.sequence.length, "scale": item.scale} for item in sequences},
+            "corruptions": names,
+            "severities": sorted({corruption.severity for corruption in corruptions}),
+            "trackers": entries,
+        }
+        write_text(out / "robustness.json", json.dumps(scores, indent=1, default=str) + "\n")
+        write_text(out / "robustness.html", html_report(scores, samples))
     return scores
 
 

@@ -1,7 +1,5 @@
 """The trackers in the table, and what their training has shown them."""
 
-import hashlib
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,12 +9,13 @@ from typing import Any
 import cv2
 
 from sotkit import InputError
+from sotkit.core import code
 from sotkit.core.files import sha256
 from sotkit.data.corruptions import GROUPS
 from sotkit_harness import peers
 from sotkit_harness.parallel import Failure, Workers
 from sotkit_harness.running import Follower
-from sotkit_harness.tracker_specs import TrackerSpec, identify
+from sotkit_harness.tracker_specs import TrackerSpec, harness_code, identify
 
 STILL = "still-box"
 # What data/camera.py does to the training pairs of the shared backbone and its heads.
@@ -62,7 +61,7 @@ def nanotrack(folder: Path) -> Entrant:
     settings = {"opencv": cv2.__version__} | {
         path.relative_to(folder).as_posix(): sha256(path) for path in sorted(folder.rglob("nanotrack*.onnx"))
     }
-    return Entrant(peers.REFERENCE, settings, hashlib.sha256(json.dumps(settings).encode()).hexdigest(), None, follower)
+    return Entrant(peers.REFERENCE, settings, code.digest(settings, harness_code()), None, follower)
 
 
 def _nanotrack(folder: Path) -> Follower:

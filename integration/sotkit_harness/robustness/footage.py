@@ -8,11 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sotkit import InputError
 from sotkit.core.frames import Pixels
 from sotkit.data.corruptions import Corruption, frame_label
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures
+from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures, select_sequences
 from sotkit_harness.inventory import frame_names
 from sotkit_harness.running import pictures
 
@@ -32,7 +31,7 @@ class Footage:
     @property
     def part(self) -> str:
         """Keeps the results of a short run from replacing those of a long one."""
-        return (f"first-{self.limit}" if self.limit else "whole") + "-scaled" * (self.scale < 1)
+        return (f"first-{self.limit}" if self.limit else "whole") + ("-scaled" if self.scale < 1 else "")
 
     def pictures(self) -> Iterator[Pixels]:
         for pixels in islice(pictures(self.sequence), self.limit):
@@ -48,12 +47,8 @@ class Footage:
 
 def choose_footage(root: Path, names: Sequence[str], frames: int | None, quick: bool) -> list[Footage]:
     """`quick` limits the frames' size, and the number of sequences and frames where these are not given."""
-    listed = list_benchmark(root, videos=True)
-    if unknown := set(names).difference(item.name for item in listed):
-        raise InputError(f"{root} has no sequence {', '.join(sorted(unknown))}")
-    if names:
-        listed = [item for item in listed if item.name in names]
-    elif quick and len(listed) > QUICK_SEQUENCES:
+    listed = select_sequences(list_benchmark(root, videos=True), names, root)
+    if quick and not names and len(listed) > QUICK_SEQUENCES:
         listed = [listed[part * len(listed) // QUICK_SEQUENCES] for part in range(QUICK_SEQUENCES)]
     raise_failures((benchmark := Benchmark.read(listed)).failed)
     limit, chosen = frames or (QUICK_FRAMES if quick else None), []

@@ -71,12 +71,12 @@ def outside_code(tracker: object) -> dict[str, str]:
     return found
 
 
-def loaded_user_modules() -> dict[str, str]:
-    """By path, a digest of each module in this process that is not installed, however it was imported."""
-    found = {}
-    for name, module in sys.modules.copy().items():
+def unforeseen_modules(tracker: object) -> dict[str, str]:
+    """By path, a digest of each other module that a user's tracker may have loaded, by a name that it computed."""
+    foreseen, found = outside_code(tracker), {}
+    for name, module in sys.modules.copy().items() if foreseen else ():
         spec = inspect.getattr_static(module, "__spec__", None)  # a lazy module stays unloaded
-        if not isinstance(spec, ModuleSpec) or spec.name.partition(".")[0] in _OWN_PACKAGES:
+        if name in foreseen or not isinstance(spec, ModuleSpec) or spec.name.partition(".")[0] in _OWN_PACKAGES:
             continue
         if not _is_installed(spec.origin or "") and (file := _file(spec)):
             found[str(file)] = hashlib.sha256(_source(name, file)).hexdigest()

@@ -41,7 +41,10 @@ def exclusive(folder: Path) -> Iterator[None]:
             stack.enter_context(_locked(place / _LOCK, wait=False))
         except Timeout:
             print(f"sotkit: waiting for another command that writes to {folder}", file=sys.stderr, flush=True)
-            stack.enter_context(_locked(place / _LOCK, wait=True))
+            while True:
+                with suppress(FileNotFoundError):  # the other command has removed its unused folder
+                    stack.enter_context(_locked(place / _LOCK, wait=True))
+                    break
         stack.callback(_own_folders.reset, _own_folders.set(_own_folders.get() | {place}))
         _remove_abandoned(place)
         yield

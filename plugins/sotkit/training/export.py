@@ -33,15 +33,13 @@ class Export:
             for key, path in files.items()
             if path.with_name(weights.MANIFEST).exists()
         }
-        self._parts: dict[str, list[Export]] = {}
+        within = recipe.parts if recipe else tracker.parts
+        self._parts = {key: [Export(part, data, protocols) for part in parts] for key, parts in within.items()}
         if recipe:
             sources = [weights.verify(path) for path in recipe.sources]
             inherited = [item for record in sources for item in record.trained_on]
             self._protocols = sorted(protocols.intersection(*(record.protocols for record in sources)))
             self._trained_on = list(dict.fromkeys([*recipe.pretraining, *inherited, *data]))
-            self._parts = {
-                key: [Export(part, data, protocols) for part in parts] for key, parts in recipe.parts.items()
-            }
 
     def write(self, out: Path, provenance: dict[str, Any]) -> None:
         """The files in `out`, where no other command may work, are replaced only once all new ones are on the disk."""

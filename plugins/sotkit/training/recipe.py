@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, ClassVar, TypeVar, cast
@@ -47,6 +47,7 @@ class Part:
     entry: Entry | None  # None for networks that are no tracker
     settings: Settings
     recipe: "Recipe | None" = None
+    parts: "dict[str, list[Part]]" = field(default_factory=dict)  # the trackers within it, where no recipe names them
 
 
 class Recipe(ABC):
