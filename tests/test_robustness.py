@@ -14,7 +14,8 @@ from sotkit_harness.robustness.benchmark import score
 from sotkit_harness.robustness.footage import Footage, choose_footage
 from sotkit_harness.traffic import write_sequence
 
-SMALL = ("--corruption", "impulse_noise", "contrast", "--severity", 5, "--frames", 4)
+CONDITIONS = ("--corruption", "impulse_noise", "contrast", "--severity", 5)
+SMALL = (*CONDITIONS, "--frames", 4)
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ class Probe(sotkit.Tracker):
 
 
 def stored(out):
-    return {path.relative_to(out): path.stat().st_mtime_ns for path in (out / "runs").rglob("*.txt")}
+    return {path.relative_to(out): path.stat().st_mtime_ns for path in (out / "runs").glob("*/*/*/*.txt")}
 
 
 def read_scores(out):
@@ -90,11 +91,12 @@ def test_frames_are_corrupted_once_and_only_missing_runs_are_made(cli, benchmark
     monkeypatch.setattr(Corruption, "__call__", lambda *arguments: calls.append(1) or real(*arguments))
     root, out = shutil.copytree(benchmark_root, tmp_path / "root"), tmp_path / "out"
 
-    def run(*words):
+    def run(*words, frames=4):
         """How many frames were corrupted for tracking, and how many box files written."""
         calls.clear()
         before = stored(out)
-        cli("robustness", root, "--out", out, *SMALL, "--jobs", 1, "--tracker", probe("a"), probe("b"), *words)
+        options = *CONDITIONS, "--frames", frames
+        cli("robustness", root, "--out", out, *options, "--jobs", 1, "--tracker", probe("a"), probe("b"), *words)
         return len(calls) - 2, len(stored(out).items() - before.items())
 
     assert run() == (16, 12)
@@ -104,7 +106,7 @@ def test_frames_are_corrupted_once_and_only_missing_runs_are_made(cli, benchmark
     second.write_text("1,2,3,4\n")
     assert run() == (8, 2)
     assert read_scores(out) == scores
-    assert run("--frames", 2) == (8, 12)
+    assert run(frames=2) == (8, 12)
     assert run(probe("c")) == (16, 6)
     assert run("--seed", 1) == (16, 12)
     shutil.copyfile(root / "Car1/img/0001.jpg", root / "Car1/img/0002.jpg")
