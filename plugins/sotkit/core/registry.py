@@ -47,13 +47,15 @@ class Entry:
     """A definition, found by tracker name, file or training folder."""
 
     def __init__(self, reference: str | os.PathLike[str]) -> None:
-        path, outside = Path(reference), entry_points(group=ENTRY_POINT_GROUP)
-        self.registered = reference in list_trackers()
-        if self.registered and (shipped := _SHIPPED / f"{reference}.yaml").exists():
-            self.name, self.definition, self.folder = str(reference), _read(shipped), weights.SHIPPED
+        path, is_shipped = Path(reference), reference in _shipped_names()
+        self.registered = is_shipped or reference in list_trackers()  # looking through other packages is slow
+        if is_shipped:
+            self.name, self.folder = str(reference), weights.SHIPPED
+            self.definition = _read(_SHIPPED / f"{reference}.yaml")
         elif self.registered:
             self.name, self.folder = str(reference), Path()
-            self.definition = Definition.model_validate({"format": 1, "class": outside[self.name].value})
+            outside = entry_points(group=ENTRY_POINT_GROUP)[self.name]
+            self.definition = Definition.model_validate({"format": 1, "class": outside.value})
         elif (path / DEFINITION_FILE).is_file() or (path.suffix.lower() in (".yaml", ".yml") and path.is_file()):
             path = (path / DEFINITION_FILE if path.is_dir() else path).resolve()
             label = path.parent.name if path.name == DEFINITION_FILE else path.stem
@@ -92,9 +94,13 @@ def checked_settings(kind: type[Settings], owner: str, values: dict[str, Any]) -
         raise InputError(f"bad setting for {owner}: {explain(error)}") from None
 
 
+def _shipped_names() -> set[str]:
+    return {path.stem for path in _SHIPPED.glob("*.yaml")}
+
+
 def list_trackers() -> list[str]:
     """The names that `create` takes."""
-    return sorted({path.stem for path in _SHIPPED.glob("*.yaml")} | entry_points(group=ENTRY_POINT_GROUP).names)
+    return sorted(_shipped_names() | entry_points(group=ENTRY_POINT_GROUP).names)
 
 
 def create(name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> Tracker:
