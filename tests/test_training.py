@@ -156,6 +156,14 @@ def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, cli_erro
     cli("train", "backbone", "--steps", 8, *options, tmp_path / "base")
     backbone = tmp_path / "base" / "backbone.safetensors"
     assert differs(backbone, "backbone")
+    onward = ["train", "backbone", "--start", tmp_path / "base", "--steps", 1, *options, tmp_path / "onward"]
+    cli(*onward, "--lr", 1e-9)
+    for network in ("backbone.safetensors", "refiner.safetensors"):
+        before, after = (load_file(tmp_path / run / network) for run in ("base", "onward"))
+        assert all(torch.allclose(before[key], after[key], atol=1e-6) for key in before if key.endswith("weight"))
+    assert "--start base" in weights.verify(tmp_path / "onward" / "weights.safetensors").command
+    shutil.copytree(tmp_path / "onward", tmp_path / "onward-copy")
+    assert "other starting weights;" in cli_error(*onward[:3], tmp_path / "onward-copy", *onward[4:], "--lr", 1e-9)
     cli("train", "siamfc", "--steps", 1, "--scratch", "--set", f"backbone={backbone}", *options, tmp_path / "head")
     cli("train", "atom", "--steps", 1, "--scratch", "--set", f"backbone={backbone}", *options, tmp_path / "atom")
     reused, fct = (load_file(tmp_path / run / "weights.safetensors") for run in ("atom", "base"))

@@ -123,7 +123,7 @@ def test_an_edit_to_a_recipes_code_is_refused(cli, cli_error, toy, monkeypatch):
     monkeypatch.syspath_prepend(".")
     Path("toy.yaml").write_text(Path("toy.yaml").read_text().replace("toy_recipes:DriftRecipe", "my_recipe:Mine"))
     cli(*toy, "--out", "run")
-    Path("my_recipe.py").write_text(source + "    keeps_statistics = True\n")
+    Path("my_recipe.py").write_text(source + "    default_batch = 2\n")
     assert "other recipe;" in cli_error(*toy, "--out", "run")
 
 
@@ -251,6 +251,7 @@ def test_float16_losses_are_scaled_without_changing_the_result(cli, toy, monkeyp
         "dtnet --workers 2",
         "dtnet --compile",
         "adain --val data",
+        "adain --set refiner=data",
     ],
 )
 def test_what_has_no_effect_is_refused(cli_error, toy, words):
@@ -341,7 +342,7 @@ def test_a_signal_to_all_processes_leaves_a_checkpoint_and_a_tracker(cli, toy, n
 
 
 def test_two_processes_average_their_gradients_and_stop_together(cli, toy):
-    launched = [*TORCHRUN, "-m", "sotkit_harness", *toy, "--out", "two"]
+    launched = [*TORCHRUN, "-m", "sotkit_harness", *toy, "--out", "two", "--workers", "1"]
     mishap = os.environ | {"SIGNAL": "SIGTERM", "SIGNAL_AT": "3 1"}  # torchrun gives each process a group of its own
     assert subprocess.run(launched, env=mishap, start_new_session=True, timeout=200).returncode
     assert (progress("two").step, hidden_files("two")) == (4, [])
@@ -398,13 +399,22 @@ def test_fine_tuning_holds_out_clips_and_keeps_the_start_if_it_loses(cli, toy):
     cli(*toy, "--out", "first", "--steps", 40)
     for seed in range(1, 5):
         write_clip(Path(f"data/clip{seed}"), seed)
-    command = ["train", "first", "--data", "data", "--set", "goal=3", "--out"]
+    command = ["train", "first", "--data", "data", "--set", "goal=3", "--steps", 10, "--out"]
     printed = cli(*command, "run")
     assert "Held out of training, for validation: clip2." in printed
     assert "did not improve" in printed
     assert speed("run") == speed("first")
     cli(*command, "unchecked", "--no-val")
     assert speed("unchecked") > 2
+
+
+def test_fine_tuning_takes_fewer_steps_on_little_data(cli, toy, monkeypatch):
+    cli(*toy, "--out", "first")
+    monkeypatch.setattr(toy_recipes.DriftRecipe, "default_steps", 2000)
+    cli("train", "first", "--data", "data", "--out", "one")
+    write_clip(Path("data/b"), seed=1)
+    cli("train", "first", "--data", "data", "--out", "two")
+    assert (progress("one").step, progress("two").step) == (7, 14)
 
 
 def test_the_rate_can_be_set(cli, toy):

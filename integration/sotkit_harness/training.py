@@ -5,7 +5,7 @@ from pathlib import Path
 from sotkit import Tracker
 from sotkit.core.tracker import Settings
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit.training.command import Harness
+from sotkit.training.material import Harness
 from sotkit_harness.altering import stylize
 from sotkit_harness.benchmarks import Benchmark, list_benchmark, raise_failures
 from sotkit_harness.running import run_sequence

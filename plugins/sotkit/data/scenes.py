@@ -61,6 +61,12 @@ class Scene:
     masks: Sequence[Path] = ()
     relative: bool = False  # boxes are fractions of the image
 
+    @property
+    def name(self) -> str:
+        """Of a clip: its folder's."""
+        folder = self.frames[0].absolute().parent
+        return folder.parent.name if folder.name in ("img", "img1", "color") else folder.name
+
     def choose_object(self, rng: np.random.Generator) -> tuple[int, list[int]]:
         """An object's index or mask label (0 for a plain foreground mask), and the frames that may show it."""
         if self.boxes is not None:
@@ -111,6 +117,7 @@ class Dataset:
     layout: str
     scenes: Sequence[Scene]
     protocols: frozenset[str] = frozenset()  # the benchmarks whose rules for training allow this data
+    is_model_labelled: bool = False
 
     @property
     def frame_count(self) -> int:
@@ -126,4 +133,5 @@ class Dataset:
 
     def describe(self) -> str:
         clips = f" in {len(self.scenes)} clips" if self.is_video else ""
-        return f"{self.name} ({self.layout}, {self.frame_count} images{clips})"
+        labels = ", model-labelled" if self.is_model_labelled else ""
+        return f"{self.name} ({self.layout}{labels}, {self.frame_count} images{clips})"

@@ -19,6 +19,7 @@ from sotkit.training.optimizers import head_optimizers
 from sotkit.training.recipe import Job, Recipe
 
 _TRAINING_CROP = 176
+_FINE_TUNING_RATE = 1e-4
 # Making a batch costs more than learning from it, so each is used several times, this many steps apart.
 _PASSES, _REUSE_GAP = 3, 120
 
@@ -54,7 +55,7 @@ class HeadRecipe(Recipe):
         elif not job.is_restored and isinstance(layers := getattr(self.head, "fct", None), FCTHead):
             self.sources = [settings.backbone, load_companion(layers, settings.backbone)]
         self.networks = nn.ModuleDict({"weights": self.head}).to(job.device)
-        self.optimizers = head_optimizers([self.head], rate=self.scratch_rate if job.scratch else 3e-4)
+        self.optimizers = head_optimizers([self.head], rate=self.scratch_rate if job.scratch else _FINE_TUNING_RATE)
         # The heads are convolutional: smaller crops with the target at its tracking size teach the same for less.
         self.spec = PairSpec(min(settings.crop_size, _TRAINING_CROP), settings.crop_size / settings.context)
         self._features = SharedFeatures(settings)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from sotkit.core.code import outside_code
 from sotkit.core.errors import InputError
 from sotkit.core.files import sha256
 from sotkit.core.registry import Entry
@@ -18,6 +19,7 @@ from sotkit.training.recipe import Recipe
 
 _END_BYTES = 8192
 _FILES_PER_TASK = 256
+_DIGEST_LENGTH = 64
 _JPEG, _PNG = b"\xff\xd8", b"\x89PNG"
 
 
@@ -69,7 +71,7 @@ def of_recipe(recipe: Recipe, settings: Settings) -> dict[str, Any]:
         for key, listed in recipe.parts.items()
     }
     return {
-        "recipe": [type(recipe).__qualname__, _code_digest(type(recipe))],
+        "recipe": [type(recipe).__qualname__, _code_digest(recipe)],
         "starting weights": [source for source in map(sha256, recipe.sources) if source not in values.values()],
         **{f"setting {key}": value for key, value in values.items()},
         **parts,
@@ -89,13 +91,13 @@ def _resolved(settings: Settings, leave_out: Collection[str] = ()) -> dict[str, 
     return values
 
 
-def _code_digest(kind: type[Recipe]) -> str:
-    """Of the modules of a recipe and its bases, and of those whose functions they import: losses, pairs and such."""
-    modules = {sys.modules[base.__module__] for base in kind.__mro__ if base not in Recipe.__mro__}
+def _code_digest(recipe: Recipe) -> str:
+    """Of the modules of a recipe and its bases, of ours whose functions they import, and of all a user's own."""
+    modules = {sys.modules[base.__module__] for base in type(recipe).__mro__ if base not in Recipe.__mro__}
     functions = [item for module in modules for item in vars(module).values() if inspect.isfunction(item)]
-    own = (kind.__module__.partition(".")[0], "sotkit")
-    modules |= {sys.modules[item.__module__] for item in functions if item.__module__.partition(".")[0] in own}
-    return digest(sorted(inspect.getsource(module).encode() for module in modules))
+    modules |= {sys.modules[item.__module__] for item in functions if item.__module__.startswith("sotkit.")}
+    users = [value for value in outside_code(recipe).values() if len(value) == _DIGEST_LENGTH]  # not the versions
+    return digest(text.encode() for text in sorted([*users, *map(inspect.getsource, modules)]))
 
 
 def check_same(recorded: dict[str, Any], identity: dict[str, Any], checkpoint: Path) -> None:

@@ -27,9 +27,6 @@ class Learner:
         self._scaler = torch.amp.GradScaler(job.device.type, 2.0**10, enabled=_uses_float16(job.device))
         self._failures = 0
         recipe.networks.train()
-        for module in recipe.networks.modules():
-            if recipe.keeps_statistics and isinstance(module, nn.modules.batchnorm._BatchNorm):
-                module.eval()
 
     def step(self, number: int) -> dict[str, float]:
         """Gives the losses. A step whose gradient is not finite changes nothing, and gives none."""

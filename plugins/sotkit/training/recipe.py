@@ -62,7 +62,6 @@ class Recipe(ABC):
     sources: Sequence[Path] = ()  # weights that the result builds on, and whose training data it inherits
     parts: Mapping[str, Sequence[Part]] = MappingProxyType({})  # other trackers, by the setting that lists them
     pretraining: Sequence[str] = ()  # the same for weights from elsewhere
-    keeps_statistics = False  # whether batch normalisation stays as the starting weights have it
 
     @abstractmethod
     def __init__(self, settings: Any, job: Job) -> None: ...

@@ -77,6 +77,8 @@ class Request:
             raise InputError(f"--{given[0].replace('_', '-')} has no effect on training {self.name}")
         if self.name == BACKBONE:
             self.refuse_settings([key for key, value in plan.settings if isinstance(value, Path)])
+        if plan.entry is None and "refiner" in self.changes:
+            raise InputError(f"the setting refiner has no effect on {self.name}, which is no tracker")
         if self.start:
             weights.verify(self.start / "backbone.safetensors")
 
@@ -89,7 +91,7 @@ class Request:
     def _check_inputs_are_safe(self, plan: Plan) -> None:
         out = self.out.resolve()
         own_folders = [out / name for name in (LATEST, "experts", "stylized")]
-        files = [*_files_of(plan.settings), *([self.start / weights.MANIFEST] if self.start else [])]
+        files = [*_files_of(plan.settings, set()), *([self.start / weights.MANIFEST] if self.start else [])]
         if Path(self.name, DEFINITION_FILE).is_file() or Path(self.name).name == DEFINITION_FILE:
             files += [plan.entry.folder / DEFINITION_FILE] if plan.entry and not plan.entry.registered else []
         folders = [*self.data, *self.val, *([self.styles] if self.styles else [])]
@@ -120,10 +122,12 @@ class Request:
         return shlex.join(words)
 
 
-def _files_of(settings: Settings) -> Iterator[Path]:
+def _files_of(settings: Settings, seen_experts: set[str]) -> Iterator[Path]:
     yield from (value for _, value in settings if isinstance(value, Path))
-    for expert in map(Entry, getattr(settings, "experts", ())):
-        yield from _files_of(expert.settings())
+    for expert in getattr(settings, "experts", ()):
+        if expert not in seen_experts:
+            seen_experts.add(expert)
+            yield from _files_of(Entry(expert).settings(), seen_experts)
 
 
 def _without_folders(value: object) -> str:

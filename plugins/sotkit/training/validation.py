@@ -60,11 +60,7 @@ def _as_sequence(scene: Scene) -> AnnotatedSequence | None:
     if len(shown := np.flatnonzero(boxes.is_present(track))) < 2:
         return None
     frames = [scene.frames[number] for number in span[shown[0] :]]
-    return AnnotatedSequence(_clip_name(frames[0]), frames, track[shown[0] :])
-
-
-def _clip_name(frame: Path) -> str:
-    return frame.parents[1].name if frame.parent.name in ("img", "img1", "color") else frame.parent.name
+    return AnnotatedSequence(scene.name, frames, track[shown[0] :])
 
 
 def shared_scenes(datasets: Sequence[Dataset], groups: Groups, signatures: Signatures) -> Places:
@@ -77,8 +73,7 @@ def shared_scenes(datasets: Sequence[Dataset], groups: Groups, signatures: Signa
         (number, index)
         for number, dataset in enumerate(datasets)
         for index, scene in enumerate(dataset.scenes)
-        if any(signatures[file] in pictures for file in scene.frames)
-        or (_clip_name(scene.frames[0]), len(scene.frames)) in clips
+        if any(signatures[file] in pictures for file in scene.frames) or (scene.name, len(scene.frames)) in clips
     }
 
 
