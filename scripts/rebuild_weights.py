@@ -45,6 +45,11 @@ def install(run: Path, names: dict[str, str], folder: Path) -> None:
         new_manifest.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
+def has_masks_by_people(path: Path) -> bool:
+    dataset = read_dataset(path)
+    return dataset.layout == "DAVIS" and not dataset.is_model_labelled
+
+
 def train(stage: str, data: list[Path], styles: Path | None, run: Path) -> int:
     """The exit status, which is 0 only if `run` is finished, and stands on today's data and shipped files."""
     command: list[str | Path] = [sys.executable, *LAUNCHERS.get(stage, ()), "-m", "sotkit_harness", "train", stage]
@@ -52,7 +57,7 @@ def train(stage: str, data: list[Path], styles: Path | None, run: Path) -> int:
     command += ["--styles", styles] if styles and stage in STYLED else []
     command += ["--steps", str(STEPS[stage])] if stage in STEPS else []
     # SAM outlines whole, visible objects, so its switch learns from video that is annotated that way.
-    data = [path for path in data if stage != "dtnet-sam2" or read_dataset(path).layout == "DAVIS"]
+    data = [path for path in data if stage != "dtnet-sam2" or has_masks_by_people(path)]
     with HeldSignals() as signals, subprocess.Popen([*command, "--out", run, "--data", *data]) as process:
         while process.poll() is None and not signals.pending:
             time.sleep(0.1)

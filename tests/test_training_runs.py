@@ -168,7 +168,7 @@ def test_a_small_edit_within_a_large_picture_changes_its_signature(suffix, tmp_p
 def old_run(tmp_path, monkeypatch):
     """The words that resume a checkpoint which release 0.3.0 wrote after two steps."""
     monkeypatch.chdir(tmp_path)
-    write_sequence(Path("street/Car1"), traffic_clip(6, (240, 135)))
+    write_sequence(Path("street/van"), traffic_clip(6, (240, 135)))
     Path("run").mkdir()
     shutil.copyfile(TESTS / "stored" / "checkpoint-0.3.0.pt", "run/checkpoint.pt")
     return ["train", "siamfc", "--data", "street", "--out", "run", "--batch", 2]

@@ -1,4 +1,4 @@
-"""Commands that train trackers."""
+"""Commands that train trackers, and that make data to train on."""
 
 import argparse
 import math
@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
         "--data", type=Path, nargs="+", action="extend", required=True, help="data set folders, as published"
     )
     sub.add_argument("--out", type=Path, help="default: runs/NAME")
-    sub.add_argument("--steps", type=positive, help="default: the recipe's")
+    sub.add_argument("--steps", type=positive, help="default: the recipe's, or fewer to fine-tune on little data")
     sub.add_argument("--batch", type=positive, help="samples per step and process (default: the recipe's)")
     sub.add_argument("--lr", type=_rate, help="the highest learning rate (default: the recipe's)")
     sub.add_argument("--scratch", action="store_true", help="start from new weights instead of fine-tuning")
@@ -34,6 +34,22 @@ def register(commands: Commands) -> None:
     sub.add_argument("--styles", type=Path, metavar="DIR", help="paintings: train on a stylized copy of the data too")
     sub.add_argument("--workers", type=positive, default=0, help="processes that make batches, to keep a GPU busy")
     sub.add_argument("--compile", action="store_true", help="use torch.compile, which needs a C++ compiler")
+
+    sub = add_command(
+        commands, "label", _label, "make model-labelled training clips with sam2; the same command resumes"
+    )
+    sub.add_argument(
+        "sources",
+        type=Path,
+        nargs="+",
+        metavar="SOURCE",
+        help="videos, folders of videos or frames, or data with boxes",
+    )
+    sub.add_argument("--out", type=Path, required=True, metavar="DIR", help="a folder that `sotkit train` reads")
+    group = sub.add_argument_group("videos without labels")
+    group.add_argument("--every", type=positive, default=3, metavar="N", help="use every Nth frame (default: 3)")
+    group.add_argument("--frames", type=positive, default=24, metavar="N", help="the most in a clip (default: 24)")
+    group.add_argument("--objects", type=positive, default=2, metavar="N", help="the most in a clip (default: 2)")
 
 
 def _rate(text: str) -> float:
@@ -69,3 +85,9 @@ def _train(args: argparse.Namespace) -> None:
     else:
         news = "Trained." if best else "Training did not improve on the starting weights, so those were kept."
     print(f"{news} See {out}" if args.name == STYLE_DECODER else f"{news} Use it with: --tracker {out}")
+
+
+def _label(args: argparse.Namespace) -> None:
+    from sotkit_harness.labelling.command import Options, label
+
+    print(label(args.sources, args.out, Options(args.every, args.frames, args.objects), given_settings(args)))

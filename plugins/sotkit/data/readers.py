@@ -21,6 +21,7 @@ from sotkit.data.scenes import Dataset, Scene
 from sotkit.data.sequences import choose_subset, list_sequences
 
 MAX_COCO_BYTES = 2 * 2**30
+MODEL_LABELS = "model-labelled.json"  # `sotkit label` says there how it made a data set
 _DAVIS = "DAVIS"
 _MOT_DISTRACTOR_CLASSES = 8  # classes from here on are occluders, reflections and the like
 _MOT_MIN_VISIBILITY = 0.5
@@ -42,7 +43,7 @@ def read_scenes(root: Path) -> Dataset | None:
         raise InputError(f"data set {root} is not a folder")
     for layout, reader in _READERS.items():
         if scenes := list(reader(root)):
-            return Dataset(root.resolve().name, layout, scenes)
+            return Dataset(root.resolve().name, layout, scenes, is_model_labelled=(root / MODEL_LABELS).exists())
     return None
 
 

@@ -1,0 +1,1 @@
+"""`sotkit label`: training clips whose masks a model makes."""
