@@ -13,7 +13,12 @@ TESTED_TORCH = "torch==2.13.0"
 
 
 def run(*words: str) -> None:
-    if status := subprocess.run([PYTHON, "-m", *words], cwd=ROOT).returncode:
+    """Run a module of the environment."""
+    execute(PYTHON, "-m", *words)
+
+
+def execute(*words: str | Path) -> None:
+    if status := subprocess.run(words, cwd=ROOT).returncode:
         sys.exit(status)
 
 
@@ -41,6 +46,7 @@ def main() -> None:
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")
         run("mypy")
+        execute(PYTHON.with_stem("lint-imports"), "--no-cache")
         run("pytest", *rest)
 
 

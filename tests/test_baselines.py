@@ -9,8 +9,8 @@ import sotkit
 from sotkit.core.boxes import centre, from_centre, overlap
 from sotkit.methods.atom.classifier import CELL_SHIFT, OnlineClassifier, Regularisation, conjugate_gradient
 from sotkit.methods.cfnet.network import CFNetHead
-from sotkit.methods.score_maps import peak, summit
 from sotkit.methods.siamrpn.rpn import LevelFusion, depthwise_correlation
+from sotkit.tracking.score_maps import peak, summit
 
 
 def noise(*shape, seed=0):

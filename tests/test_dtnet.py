@@ -75,7 +75,8 @@ def test_pinned_to_an_expert_it_is_that_expert(clip, option, expert):
 
 def test_an_idle_expert_takes_over_from_the_current_box(clip):
     frames, truth = clip
-    tracker = baselines.RuleSwitched(sotkit.create("dtnet-fct-siamfc").settings, lambda now: now.frame_number // 14 % 2)
+    rule = baselines.Rule(lambda now: now.frame_number // 14 % 2)
+    tracker = baselines.RuleSwitched(sotkit.create("dtnet-fct-siamfc").settings, rule)
     assert overlap(tracker.track(frames, truth[0])[0], truth).min() > 0.55
 
 

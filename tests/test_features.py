@@ -11,9 +11,10 @@ from sotkit import Frame
 from sotkit.core import boxes
 from sotkit.features.crops import PADDING, Window, crop
 from sotkit.features.pooling import roi_pool
-from sotkit.features.runtime import Backend
-from sotkit.methods import ridge, score_maps
+from sotkit.features.runtime import Backend, Runner
+from sotkit.methods import ridge
 from sotkit.methods.siamfc.network import KERNEL_CELLS, cross_correlate
+from sotkit.tracking import score_maps
 
 
 @given(st.integers(0, 300), st.integers(0, 200), st.integers(8, 100), st.integers(8, 100))
@@ -61,12 +62,13 @@ def test_cross_correlation_is_a_convolution():
 def test_the_online_filter_solves_the_problem_that_training_does_and_keeps_learning():
     first, later = F.normalize(torch.randn(2, 1, 16, 8, 8, generator=torch.Generator().manual_seed(0)), dim=2)
     box = torch.tensor([[28.0, 44, 40, 40]])
-    online = ridge.OnlineFilter(Backend(first.device), first, box, rate=0.5, first_share=0.3, regularisation=0.15)
+    samples = Runner(ridge.SAMPLES, Backend(first.device).light)
+    online = ridge.OnlineFilter(samples, first, box, rate=0.5, first_share=0.3, regularisation=0.15)
     rows = ridge.patches(first)
     trained = rows @ ridge.fit(rows, ridge.labels(box, 8))
     torch.testing.assert_close(ridge.respond(first, online.weights), trained.view(1, 8, 8), atol=1e-4, rtol=0)
     before = ridge.respond(later, online.weights)[0, 4, 3]
-    online.learn(later, box)
+    online.learn(samples, later, box)
     assert ridge.respond(later, online.weights)[0, 4, 3] > before + 0.3
 
 

@@ -9,7 +9,7 @@ import pytest
 import sotkit
 from sotkit import Frame
 from sotkit.core import boxes, masks, weights
-from sotkit.core.tracker import Settings
+from sotkit.core.settings import Settings
 from sotkit.data.readers import read_dataset
 from sotkit_harness.labelling import detector, pieces, tracks
 from sotkit_harness.traffic import write_sequence

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 import sotkit
 from sotkit.core.boxes import centre, from_centre, overlap
 from sotkit.features.crops import crop
-from sotkit.methods.search.confidence import Confidence
-from sotkit.methods.search.identity import Identity
-from sotkit.methods.search.look_alikes import LookAlikes
-from sotkit.methods.search.motion import Motion
-from sotkit.methods.search.relocation import STEPS, Relocation, search_area
-from sotkit.methods.search.settings import SearchSettings
+from sotkit.methods.dtnet.switch import Switch
+from sotkit.methods.noisyotnet.tracker import _PolicyController
+from sotkit.tracking.confidence import Confidence
+from sotkit.tracking.identity import Identity
+from sotkit.tracking.look_alikes import LookAlikes
+from sotkit.tracking.motion import Motion
+from sotkit.tracking.relocation import STEPS, Relocation, search_area
+from sotkit.tracking.settings import RelocationSettings
 
 SEARCHERS = ["dtnet", "noisyotnet"]
 
@@ -79,7 +81,7 @@ def test_a_look_alike_is_followed_while_the_target_is_hidden_and_then_forgotten(
     ],
 )
 def test_a_sudden_drop_is_a_loss_and_a_return_is_on_probation(scores, verdicts):
-    confidence, settings = Confidence(), SearchSettings(weights="unused")
+    confidence, settings = Confidence(), RelocationSettings()
     answers = [confidence.judge(sotkit.Estimate(square(0, 0), s), settings, None, False) for s in [0.8] * 20 + scores]
     assert "".join("L" if a.lost else "p" if a.provisional else "." for a in answers[20:]) == verdicts
 
@@ -91,7 +93,8 @@ def test_while_the_target_is_gone_nothing_is_learned_and_the_cost_is_fixed(metho
     monkeypatch.setattr("sotkit.features.extractor.crop", lambda *arguments: regions.append(1) or crop(*arguments))
     tracker.track(frames[:10], truth[0])
     with monkeypatch.context() as patch:
-        patch.setattr(tracker, "accept", lambda *_: pytest.fail("it learned from a frame without the target"))
+        for controller in (Switch, _PolicyController):
+            patch.setattr(controller, "teach", lambda *_: pytest.fail("it learned from a frame without the target"))
         for _ in range(20):
             regions.clear()
             tracker.update(texture((480, 270)))

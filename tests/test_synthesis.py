@@ -12,11 +12,11 @@ from sotkit.core.masks import enclosing_box
 from sotkit.data import compositing
 from sotkit.data.clips import MAX_SKIP, make_clip
 from sotkit.data.close_ups import make_close_ups
-from sotkit.data.compositing import Pose
 from sotkit.data.pairs import PairSpec, make_pairs
 from sotkit.data.readers import read_dataset
 from sotkit.data.sampling import Sampler
 from sotkit.data.scenes import Subject
+from sotkit.features.poses import Pose
 from sotkit.features.refiner import BOX_SHARE
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import sotkit
-from sotkit.core.tracker import Settings
+from sotkit.core.settings import Settings
 from sotkit.features import networks
 from sotkit.training import processes
 from sotkit.training.batches import Batches

@@ -60,7 +60,7 @@ def ablate(roots: Sequence[Path], tracker: Tracker) -> str:
     results = []
     with progress_bar(sequences) as progress:
         for sequence in sequences:
-            oracle.rule = baselines.oracle(count, sequence.boxes)
+            oracle.rule = baselines.oracle(sequence.boxes)
             results.append({name: run.auc for name, run in run_sequence(counted, sequence, progress).items()})
     aucs = {name: np.array([result[name] for result in results]) for name in counted}
     for name in sorted(confidence_rules, key=lambda name: aucs[name].mean())[:-1]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sotkit import Tracker
-from sotkit.core.tracker import Settings
+from sotkit.core.settings import Settings
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit.training.material import Harness
 from sotkit_harness.altering import stylize

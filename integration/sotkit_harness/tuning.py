@@ -18,7 +18,7 @@ from sotkit.core.errors import explain
 from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.core.frame_files import list_visible
 from sotkit.core.registry import Entry
-from sotkit.core.tracker import HARDWARE_SETTINGS
+from sotkit.core.settings import HARDWARE_SETTINGS
 from sotkit.training.export import Export
 from sotkit.training.recipe import Part
 from sotkit_harness.benchmarks import raise_failures

@@ -4,7 +4,9 @@ from sotkit.core.errors import InputError, WeightsError
 from sotkit.core.frames import Frame
 from sotkit.core.group import TrackerGroup
 from sotkit.core.registry import create, list_trackers
-from sotkit.core.tracker import Estimate, Settings, Tracker
+from sotkit.core.settings import Settings
+from sotkit.core.tracker import Tracker
+from sotkit.tracking.expert import Estimate
 
 __all__ = [
     "Estimate",

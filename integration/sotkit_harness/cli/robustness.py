@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
 
 
 def _device(text: str) -> str:
-    from sotkit.core.tracker import Settings
+    from sotkit.core.settings import Settings
 
     try:
         return Settings.model_validate({"device": text}).device

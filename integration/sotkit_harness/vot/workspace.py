@@ -21,7 +21,7 @@ from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.core.registry import Entry
-from sotkit.core.tracker import HARDWARE_SETTINGS
+from sotkit.core.settings import HARDWARE_SETTINGS
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.benchmarks import read_benchmark

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from sotkit.core.errors import InputError
 from sotkit.core.levels import Levels
 
 Pixels = NDArray[np.uint8]
+Derived = TypeVar("Derived")
 MAX_SIDE = 16384
 _DEEP_COLOUR = "sotkit deep colour"
 
@@ -57,7 +58,7 @@ class Frame:
 
     def __init__(self, image: "ImageLike", levels: Levels | None = None) -> None:
         """`levels` map pixels of more than 8 bits; by default they are chosen from this picture alone."""
-        self.cache: dict[Hashable, Any] = {}  # what trackers have computed from this frame, for sharing
+        self._derived: dict[Callable[[Frame], Any], Any] = {}
         if isinstance(image, Frame):
             levels, image = levels or image._levels, image._given
         elif isinstance(image, str | os.PathLike):
@@ -87,6 +88,12 @@ class Frame:
     def deep_pixels(self) -> NDArray[Any] | None:
         """The array, (h, w, channels), if it is of another type than uint8."""
         return self._image if isinstance(self._image, np.ndarray) and self._image.dtype != np.uint8 else None
+
+    def derived(self, kind: Callable[["Frame"], Derived]) -> Derived:
+        """`kind(self)`, made once. That is how targets and experts share what they compute from a frame."""
+        if kind not in self._derived:
+            self._derived[kind] = kind(self)
+        return self._derived[kind]
 
     def region(self, left: int, top: int, right: int, bottom: int, step: int = 1) -> Pixels:
         """RGB pixels of a rectangle inside the frame: the middle one of each whole square of `step` pixels.

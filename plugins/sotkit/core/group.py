@@ -11,7 +11,8 @@ from sotkit.core.boxes import Floats
 from sotkit.core.errors import InputError
 from sotkit.core.frames import Frame, ImageLike
 from sotkit.core.registry import create
-from sotkit.core.tracker import Search, Tracker
+from sotkit.core.tracker import Tracker
+from sotkit.tracking.feed import Feed
 
 MAX_TARGETS = 1000
 
@@ -20,46 +21,75 @@ class TrackerGroup:
     """One tracker per target, all of one kind. It takes the arguments of `create`."""
 
     def __init__(self, name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> None:
-        self._create = lambda: create(name, **settings)
-        self._pool = [self._create()]
-        self.name = self._pool[0].name
-        self.trackers: list[Tracker] = []  # in the order of their targets; each has `score`, `lost` and `mask`
+        self._model = create(name, **settings)
+        self.name = self._model.name
+        self._spares = [self._model]
+        self._by_id: dict[int, Tracker] = {}
+        self._next_id = 0
+        self._feed: Feed | None = None
+
+    @property
+    def ids(self) -> list[int]:
+        """The targets' ids, in the order of the rows of `update`. They count from 0 after `init`, and never recur."""
+        return list(self._by_id)
+
+    @property
+    def trackers(self) -> list[Tracker]:
+        """In the order of `ids`. Each has `score`, `lost` and `mask`."""
+        return list(self._by_id.values())
 
     def init(self, image: ImageLike, targets: Iterable[Any]) -> None:
-        """Forget all targets and start on these boxes or masks."""
-        self.trackers, frame, listed = [], Frame(image), list(islice(targets, MAX_TARGETS + 1))
+        """Forget all targets and start on these boxes or masks, of which there may be none."""
+        self._forget()
+        feed, listed = Feed(), list(islice(targets, MAX_TARGETS + 1))
+        frame = feed.take(image)
         _check_count(len(listed))
         for number, target in enumerate(listed, 1):
             try:
-                self.add(frame, target)
+                self._start(feed, frame, target)
             except InputError as error:
-                self.trackers = []
-                raise InputError(f"target {number}: " * (len(listed) > 1) + str(error)) from None
+                self._forget()
+                raise InputError(f"target {number}: {error}" if len(listed) > 1 else str(error)) from None
+        self._feed = feed
 
-    def add(self, image: ImageLike, target: Any) -> None:
-        """Start on one more target, in the frame of the last `init` or `update`."""
-        _check_count(len(self.trackers) + 1)
-        if self.trackers:
-            image = self.trackers[0].later_frame(image, "add")
-        if len(self.trackers) == len(self._pool):
-            self._pool.append(self._create())
-        tracker = self._pool[len(self.trackers)]
-        tracker.init(image, target)
-        self.trackers.append(tracker)
+    def add(self, image: ImageLike, target: Any) -> int:
+        """Start on one more target, in the frame of the last `init` or `update`. Returns its id."""
+        _check_count(len(self._by_id) + 1)
+        feed = self._feed or Feed()
+        target_id = self._start(feed, feed.take(image), target)
+        self._feed = feed
+        return target_id
+
+    def remove(self, target_id: int) -> None:
+        """Stop following a target. The others keep their ids."""
+        del self._by_id[self._known(target_id)]
+
+    def correct(self, target_id: int, image: ImageLike, box: Any) -> None:
+        """`Tracker.correct` for one of the targets."""
+        self._by_id[self._known(target_id)].correct(image, box)
 
     def update(self, image: ImageLike) -> Floats:
         """The targets' boxes in the next frame, as rows."""
-        if not self.trackers:
+        if self._feed is None:
             raise InputError("update was called before a successful init")
-        frame = self.trackers[0].later_frame(image, "update")
-        with self.trackers[0].running():
-            alike: dict[str, list[Search]] = {}
-            for tracker in self.trackers:
-                search = tracker.first_search(frame)
-                alike.setdefault(search.tracker.name, []).append(search)
-            for searches in alike.values():
-                searches[0].tracker.prepare(frame, searches)
-            return np.array([tracker.advance(frame) for tracker in self.trackers])
+        frame = self._feed.take(image)
+        return Tracker.update_together(self.trackers, frame) if self._by_id else np.empty((0, 4))
+
+    def _start(self, feed: Feed, frame: Frame, target: Any) -> int:
+        self._spares = self._spares or [self._model.sibling()]
+        self._spares[0].init_within(feed, frame, target)
+        self._by_id[self._next_id] = self._spares.pop(0)
+        self._next_id += 1
+        return self._next_id - 1
+
+    def _forget(self) -> None:
+        self._spares = self.trackers + self._spares
+        self._by_id, self._next_id, self._feed = {}, 0, None
+
+    def _known(self, target_id: int) -> int:
+        if target_id not in self._by_id:
+            raise InputError(f"the group has no target with the id {target_id!r}")
+        return target_id
 
 
 def _check_count(targets: int) -> None:

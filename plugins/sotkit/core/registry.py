@@ -19,8 +19,9 @@ from sotkit.core import code, weights
 from sotkit.core.building import BUILDING
 from sotkit.core.errors import InputError, explain
 from sotkit.core.files import write_text
+from sotkit.core.settings import HARDWARE_SETTINGS, Settings
 from sotkit.core.strict_yaml import read_yaml
-from sotkit.core.tracker import HARDWARE_SETTINGS, Settings, Tracker
+from sotkit.core.tracker import Tracker
 
 ENTRY_POINT_GROUP = "sotkit.trackers"
 DEFINITION_FILE = "tracker.yaml"

@@ -10,9 +10,10 @@ from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.core.intake import Intake
 from sotkit.data import camera, compositing
-from sotkit.data.compositing import Pose, Tint
+from sotkit.data.compositing import Tint
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
+from sotkit.features.poses import Pose
 
 Clip = Iterator[tuple[Frame, Floats | None]]  # a box for each frame, or None while the target is absent
 
@@ -99,7 +100,7 @@ def _moving_still(draw: Draw, scenery: Subject, occluder: Subject, times: Floats
         pose = replace(still, centre=centre, side=side * np.exp(scale), angle=angle, stretch=np.exp(shape))
         absent = vanishes <= time < vanishes + 8
         picture = compositing.backdrop(scenery.frame, _SIZE, zoom, np.clip(0.5 + 0.1 * place(time)[2:], 0, 1))
-        outline = pose.apply(subject)[1]
+        outline = pose.apply(subject.outline)[1]
         if not pasted:
             picture = compositing.render(subject, pose, _SIZE, picture)[0]
         for other in behind if pasted else []:

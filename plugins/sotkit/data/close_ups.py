@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data import compositing
-from sotkit.data.compositing import Pose, Tint
+from sotkit.data.compositing import Tint
 from sotkit.data.pairs import PairMaker, Pairs, PairSpec, as_pairs
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
+from sotkit.features.poses import Pose
 from sotkit.features.refiner import BOX_SHARE
 
 _MASK_WEIGHT = 2.0  # masks give exact edges

@@ -8,34 +8,9 @@ import numpy as np
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.frames import Frame, Pixels
-from sotkit.data.scenes import ROUNDED_SQUARE, Subject
+from sotkit.data.scenes import Subject
 from sotkit.features.crops import warp
-
-
-@dataclass(frozen=True)
-class Pose:
-    """Where and how a subject appears. `centre` and `side` (the mean side) describe the resulting box."""
-
-    centre: Floats
-    side: float
-    angle: float = 0.0
-    stretch: float = 1.0  # factor on width / height
-    shear: float = 0.0
-    mirrored: bool = False
-    aspect: float | None = None  # the width / height to which the resulting box is stretched last of all
-
-    def apply(self, subject: Subject) -> tuple[Floats, Floats]:
-        """The matrix that puts the subject in this pose, and its outline there."""
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
-        width = -self.stretch if self.mirrored else self.stretch
-        linear = np.array([[cos, -sin], [sin, cos]]) @ np.array([[width, self.shear], [0, 1]])
-        if self.aspect is not None:
-            linear *= np.array([[self.aspect], [1]]) / np.ptp(subject.outline @ linear.T, axis=0)[:, None]
-        outline = subject.outline @ linear.T
-        box = boxes.enclose(outline)
-        zoom = self.side / boxes.mean_side(box)
-        shift = self.centre - zoom * boxes.centre(box)
-        return np.column_stack([linear * zoom, shift]), outline * zoom + shift
+from sotkit.features.poses import ROUNDED_SQUARE, Pose
 
 
 @dataclass(frozen=True)
@@ -64,7 +39,7 @@ class Tint:
 
 def render(subject: Subject, pose: Pose, size: Size, beyond: Pixels | None = None) -> tuple[Pixels, Floats]:
     """The subject in its own surroundings, and its outline. The picture `beyond` shows where those end."""
-    matrix, outline = pose.apply(subject)
+    matrix, outline = pose.apply(subject.outline)
     picture = warp(subject.frame, matrix, size)
     if beyond is not None:
         corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * subject.frame.size @ matrix[:, :2].T + matrix[:, 2]
@@ -82,7 +57,7 @@ def backdrop(frame: Frame, size: Size, zoom: float, position: Floats) -> Pixels:
 
 def silhouette(subject: Subject, pose: Pose, size: Size) -> Pixels:
     """The subject's mask in a pose. Its outline stands in for a mask that it lacks."""
-    return _silhouette(subject, *pose.apply(subject), size)
+    return _silhouette(subject, *pose.apply(subject.outline), size)
 
 
 def _silhouette(subject: Subject, matrix: Floats, outline: Floats, size: Size) -> Pixels:
@@ -97,7 +72,7 @@ def paste(
     canvas: Pixels, subject: Subject, pose: Pose, tint: Tint | None = None, hidden: Pixels | None = None
 ) -> Floats:
     """Draw the subject over the canvas and return its outline. What it covers is erased from the mask `hidden`."""
-    matrix, outline = pose.apply(subject)
+    matrix, outline = pose.apply(subject.outline)
     low = np.maximum(outline.min(axis=0) - 3, 0).astype(int)
     high = np.minimum(outline.max(axis=0) + 4, canvas.shape[1::-1]).astype(int)
     if (high <= low).any():

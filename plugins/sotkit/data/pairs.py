@@ -12,10 +12,11 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame, Pixels
 from sotkit.data import camera, compositing
-from sotkit.data.compositing import Pose, Tint
+from sotkit.data.compositing import Tint
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
 from sotkit.features.crops import PADDING
+from sotkit.features.poses import Pose
 
 _MAX_FRAME_GAP = 60
 _BLURRED_SIDE = 46  # blur grows with the target up to this side
@@ -122,11 +123,11 @@ class PairMaker:
 
         An absent target is left out, replaced, moved or covered.
         """
-        shown, shown_pose, outline, covered = subject, pose, pose.apply(subject)[1], False
+        shown, shown_pose, outline, covered = subject, pose, pose.apply(subject.outline)[1], False
         if not (present or self.pasted):
             if self._chance(0.35):
                 shown = self.lookalike or self._other()
-                outline = pose.apply(shown)[1]
+                outline = pose.apply(shown.outline)[1]
             elif self._chance(0.5):
                 away = self.rng.permutation([self.rng.choice([-1, 1]), self.rng.uniform(-0.5, 0.5)])
                 shown_pose = replace(

@@ -12,14 +12,10 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.errors import InputError
 from sotkit.core.frames import Frame, Pixels, open_image
+from sotkit.features.poses import outline_of
 
 MIN_SUBJECT_SIDE = 5
 _open_mask = lru_cache(maxsize=1)(open_image)  # a mask is read for its labels, then at once for its pixels
-
-# Stands in for the outline of an object that has only a box. Turned, it gives a likelier box than the corners do.
-_ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
-_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
-ROUNDED_SQUARE = np.sign(_CIRCLE) * np.abs(_CIRCLE) ** 0.7 / 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Subject:
 
     @classmethod
     def from_box(cls, frame: Frame, box: Floats) -> "Subject":
-        return cls(frame, boxes.centre(box) + ROUNDED_SQUARE * box[2:])
+        return cls(frame, outline_of(box))
 
     @property
     def box(self) -> Floats:

@@ -1,18 +1,18 @@
 """The shared feature module: from a frame and windows to the backbone's features."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sotkit.core.boxes import Floats, Size
+from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame, Pixels
 from sotkit.features import networks
 from sotkit.features.backbone import Backbone, Features
+from sotkit.features.blank import is_blank
 from sotkit.features.crops import Window, crop
 from sotkit.features.runtime import Backend, Runner
 
@@ -28,6 +28,13 @@ class View(NamedTuple):
         """A box of the frame in this view's coordinates, as a batch of one."""
         numbers = torch.from_numpy(self.window.to_crop(box).astype(np.float32)[None])
         return numbers.to(self.features.fine.device, non_blocking=True)
+
+
+class _Views:
+    """The views of one frame, by backbone and window."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.known: dict[Hashable, View] = {}
 
 
 class FeatureExtractor:
@@ -49,22 +56,11 @@ class FeatureExtractor:
 
     def of_windows(self, frame: Frame, windows: Sequence[Window]) -> list[View]:
         """Computed once per frame, however many trackers ask for the same window."""
+        known = frame.derived(_Views).known
         keys = [(self._identity, window.origin.tobytes(), window.zoom, window.size) for window in windows]
-        if missing := {key: window for key, window in zip(keys, windows, strict=True) if key not in frame.cache}:
+        if missing := {key: window for key, window in zip(keys, windows, strict=True) if key not in known}:
             crops = [crop(frame, [window]) for window in missing.values()]
             features = self.backbone.each([[torch.from_numpy(pixels)] for pixels in crops])
             for (key, window), pixels, maps in zip(missing.items(), crops, features, strict=True):
-                frame.cache[key] = View(window, Features(*maps), is_blank(pixels[0], window.region, frame.size))
-        return [frame.cache[key] for key in keys]
-
-
-def is_blank(picture: Pixels, region: Floats, frame_size: Size) -> bool:
-    """Whether a square picture of a `region` shows one colour where it shows the frame."""
-    x, y, w, h = region.tolist()
-    # The frame's outermost pixels blend with the padding.
-    axes = (x, len(picture) / w, frame_size[0]), (y, len(picture) / h, frame_size[1])
-    left, top = (max(int((1 - start) * zoom + 1), 0) for start, zoom, _ in axes)
-    right, bottom = (max(int((end - 1 - start) * zoom - 1), 0) for start, zoom, end in axes)
-    inside = picture[top:bottom, left:right]
-    # One row nearly always settles it.
-    return inside.size == 0 or all(cv2.meanStdDev(part)[1].max() < 0.5 for part in (inside[:1], inside))
+                known[key] = View(window, Features(*maps), is_blank(pixels[0], window.region, frame.size))
+        return [known[key] for key in keys]

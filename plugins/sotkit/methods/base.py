@@ -5,30 +5,29 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
 import torch
-from pydantic import Field, model_validator
+from pydantic import model_validator
 from torch import Tensor
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Search, Settings, Tracker
+from sotkit.core.tracker import Tracker
 from sotkit.core.weights import SHIPPED
 from sotkit.features import networks
 from sotkit.features.crops import Window
 from sotkit.features.devices import choose_device, limited_threads
 from sotkit.features.extractor import FeatureExtractor, View
 from sotkit.features.runtime import Backend, Network, Precision, Runner
+from sotkit.tracking.expert import Query
+from sotkit.tracking.settings import RegionSettings, RelocationSettings
 
 
-class BackboneSettings(Settings, frozen=True):
+class BackboneSettings(RegionSettings, frozen=True):
     """The settings that decide the features. Trackers that agree on them share one backbone pass per frame."""
 
     backbone: Path = SHIPPED / "backbone.safetensors"
     compiled: bool = True
     precision: Precision = "auto"
-    crop_size: int = Field(224, ge=96, le=384, multiple_of=16)
-    context: float = Field(4.8, ge=2, le=8)  # the side of the search region over the target's mean side
 
 
 class NetworkSettings(BackboneSettings, frozen=True):
@@ -79,13 +78,18 @@ class SharedFeatures(FeatureExtractor):
 
 
 class NetworkTracker(Tracker):
+    """The base of a method with a head on the backbone. It extends `load_networks` to set `head`."""
+
     settings: NetworkSettings
     head: Runner[Any]
 
     def __init__(self, settings: NetworkSettings) -> None:
+        self.can_relocate = isinstance(settings, RelocationSettings) and settings.relocation
         super().__init__(settings)
-        with limited_threads(settings.threads):
-            self.features = SharedFeatures(settings)
+
+    def load_networks(self) -> None:
+        with limited_threads(self.settings.threads):
+            self.features = SharedFeatures(self.settings)
         self.backend = self.features.backend
 
     def load(self, kind: type[Network], *arguments: int, backend: Backend | None = None) -> Runner[Network]:
@@ -108,12 +112,5 @@ class NetworkTracker(Tracker):
         with limited_threads(1 if self.settings.compiled else self.settings.threads), torch.no_grad():
             yield
 
-    def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:
-        self.features.views(frame, [search.box for search in searches])
-
-    def warm_up(self) -> None:
-        """Compile now, so that harnesses do not time it. Call it at the end of `__init__`."""
-        frame, box = Frame(255 * np.eye(64, dtype=np.uint8)), np.array([24.0, 24.0, 16.0, 16.0])
-        with self.running():
-            self.start(frame, box, np.random.default_rng(0))
-            self.locate(frame, box)
+    def prepare(self, frame: Frame, queries: Sequence[Query]) -> None:
+        self.features.views(frame, [query.box for query in queries])

@@ -7,9 +7,12 @@ from pydantic import Field
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame, Pixels
-from sotkit.core.tracker import Estimate, Settings, Tracker
+from sotkit.core.settings import Settings
+from sotkit.core.tracker import Tracker
+from sotkit.features.blank import is_uniform
 from sotkit.features.crops import crop_box
-from sotkit.methods import score_maps
+from sotkit.tracking import score_maps
+from sotkit.tracking.expert import Estimate
 
 
 class NCCSettings(Settings, frozen=True):
@@ -30,14 +33,15 @@ class NCC(Tracker):
 
     def observe(self, frame: Frame, box: Floats) -> None:
         self._template = self._cut(frame, box, self.settings.template_size)
-        self._is_blank = cv2.meanStdDev(self._template)[1].max() < 0.5  # it would match anything
+        self._is_blank = is_uniform(self._template)  # it would match anything
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings = self.settings
         region = self._cut(frame, box, settings.template_size + 2 * settings.reach)
         scores = np.asarray(cv2.matchTemplate(region, self._template, cv2.TM_CCOEFF_NORMED), np.float32)
         row, column = score_maps.peak(scores * score_maps.motion_prior(len(scores), 0.15, settings.reach))
-        score, rival = float(scores[row, column]) * (not self._is_blank), score_maps.rival(scores, row, column)
+        score = 0.0 if self._is_blank else float(scores[row, column])
+        rival = score_maps.rival(scores, row, column)
         if score < settings.lost_below:
             return Estimate(box, score, lost=True, rival=rival)
         cells = score_maps.summit(scores, row, column) - settings.reach

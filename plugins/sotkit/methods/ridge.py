@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sotkit.features.backbone import COARSE_STRIDE
-from sotkit.features.runtime import Backend, Runner
-from sotkit.training.losses import centre_labels, ranking_loss
+from sotkit.features.labels import centre_labels
+from sotkit.features.runtime import Runner
 
 _ONE_SAMPLE_REGULARISATION = 0.15
 _LABEL_SPREAD = 0.25
@@ -42,15 +42,6 @@ def fit(rows: Tensor, wanted: Tensor) -> Tensor:
     return rows.transpose(1, 2) @ torch.linalg.solve(gram, wanted[..., None])
 
 
-def transfer_loss(embedding: Tensor, boxes: Tensor, present: Tensor, partner: Tensor) -> Tensor:
-    """How badly a filter that is fitted to one crop finds the target in its partner."""
-    rows, wanted = patches(embedding), labels(boxes, embedding.shape[2])
-    response = (rows @ fit(rows, wanted)[partner])[..., 0]
-    wanted = wanted * present[:, None]
-    hinged = torch.where(wanted > 0.05, response, response.relu())
-    return (0.5 * ((hinged - wanted) ** 2).sum(1) + 0.3 * ranking_loss(10 * response, wanted**2)).mean()
-
-
 def solve(equations: Tensor, regularisation: float) -> Tensor:
     """The weights, (inputs, 1), for the normal equations [X'X | X'y], which are overwritten."""
     equations.diagonal().add_(regularisation)
@@ -66,7 +57,7 @@ class _Samples(nn.Module):
         return torch.cat([rows, wanted[..., None]], dim=2).flatten(0, 1)
 
 
-_SAMPLES = _Samples()
+SAMPLES: nn.Module = _Samples()  # `OnlineFilter` is given a runner of it
 
 
 class OnlineFilter:
@@ -76,7 +67,7 @@ class OnlineFilter:
 
     def __init__(
         self,
-        backend: Backend,
+        samples: Runner[nn.Module],
         embeddings: Tensor,
         boxes: Tensor,
         rate: float,
@@ -84,14 +75,13 @@ class OnlineFilter:
         regularisation: float,
     ) -> None:
         self._rate, self._first_share, self._regularisation = rate, first_share, regularisation
-        self._samples = Runner(_SAMPLES, backend.light)
-        rows = torch.cat([self._samples(*one)[0] for one in zip(embeddings.split(1), boxes.split(1), strict=True)])
+        rows = torch.cat([samples(*one)[0] for one in zip(embeddings.split(1), boxes.split(1), strict=True)])
         self._first = rows[:, :-1].T @ rows / len(embeddings)
         self._recent = self._first.clone()
         self._solve()
 
-    def learn(self, embedding: Tensor, box: Tensor) -> None:
-        (rows,) = self._samples(embedding, box)
+    def learn(self, samples: Runner[nn.Module], embedding: Tensor, box: Tensor) -> None:
+        (rows,) = samples(embedding, box)
         self._recent.addmm_(rows[:, :-1].T, rows, beta=1 - self._rate, alpha=self._rate)
         self._solve()
 

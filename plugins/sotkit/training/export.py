@@ -9,7 +9,7 @@ from safetensors.torch import save
 from sotkit.core import weights
 from sotkit.core.files import replacing, sha256
 from sotkit.core.registry import DEFINITION_FILE
-from sotkit.core.tracker import HARDWARE_SETTINGS
+from sotkit.core.settings import HARDWARE_SETTINGS
 from sotkit.training.recipe import Part
 from sotkit.training.signals import HeldSignals
 

@@ -13,7 +13,7 @@ from sotkit.core.code import outside_code
 from sotkit.core.errors import InputError
 from sotkit.core.files import sha256
 from sotkit.core.registry import Entry
-from sotkit.core.tracker import HARDWARE_SETTINGS, Settings
+from sotkit.core.settings import HARDWARE_SETTINGS, Settings
 from sotkit.data.scenes import Dataset
 from sotkit.training.recipe import Recipe
 

@@ -9,7 +9,7 @@ from typing import Any
 from sotkit.core import weights
 from sotkit.core.errors import InputError
 from sotkit.core.files import read_text, sha256, write_text
-from sotkit.core.tracker import Settings
+from sotkit.core.settings import Settings
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.readers import read_dataset
 from sotkit.data.scenes import Dataset

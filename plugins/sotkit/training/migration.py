@@ -6,7 +6,7 @@ from pathlib import Path
 from sotkit.core import weights
 from sotkit.core.errors import InputError
 from sotkit.core.files import sha256
-from sotkit.core.tracker import Settings
+from sotkit.core.settings import Settings
 from sotkit.training.checkpoint import Checkpoint
 from sotkit.training.identity import check_same
 from sotkit.training.request import Request

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn, optim
 
 from sotkit.core.registry import Entry
-from sotkit.core.tracker import Settings
+from sotkit.core.settings import Settings
 from sotkit.data.sampling import Sampler
 from sotkit.features.devices import low_precision
 

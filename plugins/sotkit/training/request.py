@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sotkit.core import weights
 from sotkit.core.errors import InputError
 from sotkit.core.registry import DEFINITION_FILE, Entry, checked_settings, import_class
-from sotkit.core.tracker import HARDWARE_SETTINGS, Settings
+from sotkit.core.settings import HARDWARE_SETTINGS, Settings
 from sotkit.training import checkpoint, processes
 from sotkit.training.recipe import Recipe
 

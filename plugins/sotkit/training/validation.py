@@ -11,7 +11,8 @@ import torch
 from sotkit.core import boxes
 from sotkit.core.errors import InputError
 from sotkit.core.registry import create
-from sotkit.core.tracker import Settings, Tracker
+from sotkit.core.settings import Settings
+from sotkit.core.tracker import Tracker
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.scenes import Dataset, Scene
 from sotkit.training.identity import Signatures, digest

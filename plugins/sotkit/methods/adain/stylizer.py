@@ -11,7 +11,7 @@ from torch import Tensor
 
 from sotkit.core.errors import InputError
 from sotkit.core.frames import Pixels
-from sotkit.core.tracker import Settings
+from sotkit.core.settings import Settings
 from sotkit.core.weights import SHIPPED
 from sotkit.data.styles import STYLE_SIDE, load_style
 from sotkit.features import networks

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sotkit.features.backbone import COARSE_STRIDE
-from sotkit.training.losses import centre_labels
+from sotkit.features.labels import centre_labels
 
 _KERNEL = 4
 CELL_SHIFT = COARSE_STRIDE / 2  # the filter is even, so its scores lie between the cells of its input

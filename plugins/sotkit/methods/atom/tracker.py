@@ -1,4 +1,4 @@
-"""ATOM's tracking loop."""
+"""ATOM: an online classifier finds the target, and ascent on a predicted IoU fits the box."""
 
 from dataclasses import replace
 
@@ -9,25 +9,25 @@ from torch import Tensor
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
 from sotkit.features.backbone import COARSE_STRIDE
 from sotkit.features.runtime import Runner
-from sotkit.methods import score_maps
 from sotkit.methods.atom import authors
 from sotkit.methods.atom.classifier import CELL_SHIFT, OnlineClassifier, Regularisation
 from sotkit.methods.atom.network import ATOMHead, box_ascent
-from sotkit.methods.base import CheckpointSettings, Evidence
+from sotkit.methods.base import CheckpointSettings, Evidence, NetworkTracker
 from sotkit.methods.first_frame import first_samples
-from sotkit.methods.search.settings import SearchSettings
-from sotkit.methods.search.tracker import PursuingTracker
+from sotkit.tracking import damping, score_maps
+from sotkit.tracking.expert import Estimate
+from sotkit.tracking.settings import RelocationSettings
 
 _AVERAGED_BOXES = 3
 _JITTER = np.array([0.04, 0.04, 0.12, 0.12])  # of the proposals' centres and log sizes
+_SURE_SCORE = 0.6  # from this score on, the size follows at the full `size_rate`
 _WILD = 10  # no score or overlap comes near this
 _RIVAL_REACH = 2  # cells about the peak that belong to the target
 
 
-class ATOMSettings(CheckpointSettings, SearchSettings, frozen=True):
+class ATOMSettings(CheckpointSettings, RelocationSettings, frozen=True):
     authors_settings = authors.SETTINGS
 
     crop_size: int = Field(192, ge=128, le=384, multiple_of=16)
@@ -54,25 +54,24 @@ class ATOMSettings(CheckpointSettings, SearchSettings, frozen=True):
     size_rate: float = Field(0.6, ge=0, le=1)
 
 
-class ATOM(PursuingTracker):
+class ATOM(NetworkTracker):
     settings_class = ATOMSettings
     settings: ATOMSettings
     head: Runner[ATOMHead] | Runner[authors.AuthorsATOM]
 
-    def __init__(self, settings: ATOMSettings) -> None:
-        super().__init__(settings)
-        if settings.has_authors_checkpoint:
+    def load_networks(self) -> None:
+        super().load_networks()
+        if self.settings.has_authors_checkpoint:
             self.head = self.load_checkpoint(authors.AuthorsATOM, "net")
             self.features.use_backbone(self.head.network.feature_extractor)
         else:
             self.head = self.load(ATOMHead)
-        self.warm_up()
+        ascent = box_ascent(self.head.network.bb_regressor, self.settings.ascent_steps, self.settings.step_length)
+        self._ascend = Runner(ascent, self.head.backend.light)
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, network, view = self.settings, self.head.network, self.features.view(frame, box)
         self._reference = self.head.once("reference", *view.features, view.tensor(box))
-        ascent = box_ascent(network.bb_regressor, settings.ascent_steps, settings.step_length)
-        self._ascend = Runner(ascent, self.head.backend.light)
         crops, targets = first_samples(view.window, frame, box, settings.first_samples, rng)
         samples = network.embed(*self.features.of_crops(crops))
         regularisation = Regularisation(settings.filter_regularisation, settings.projection_regularisation)
@@ -80,7 +79,6 @@ class ATOM(PursuingTracker):
             samples, samples.new_tensor(targets), settings.projected_channels, settings.memory, regularisation, rng
         )
         self._rng, self._frames_since_refit = rng, 0
-        super().start(frame, box, rng)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings, view = self.settings, self.features.view(frame, box)
@@ -101,7 +99,7 @@ class ATOM(PursuingTracker):
             found, size = boxes.from_centre(centre, box[2:] * view.window.zoom), box[2:]
             if fitted:
                 found = self._fit_box(maps, found)
-                rate = settings.size_rate * min(1.0, score / 0.6) ** 2
+                rate = settings.size_rate * damping.trust(score, _SURE_SCORE)
                 size = size * (found[2:] / view.window.zoom / size / settings.size_bias) ** rate
             moved = boxes.from_centre(boxes.centre(view.window.to_frame(found)), size)
             return Estimate(moved, score, rival=rival, evidence=Evidence(view, embedding))

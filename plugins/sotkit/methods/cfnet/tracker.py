@@ -1,15 +1,15 @@
-"""CFNet's tracking loop: SiamFC's, with the correlation filter of a running template."""
+"""CFNet: SiamFC, with the correlation filter of a running template."""
 
 import numpy as np
 from pydantic import Field
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
 from sotkit.features.runtime import Runner
 from sotkit.methods.base import Evidence
 from sotkit.methods.cfnet.network import CFNetHead
 from sotkit.methods.siamfc.tracker import SiamFC, SiamFCSettings
+from sotkit.tracking.expert import Estimate
 
 
 class CFNetSettings(SiamFCSettings, frozen=True):

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
-from sotkit.core.tracker import Estimate
 from sotkit.features.backbone import FINE_STRIDE
 from sotkit.features.layers import unit_length
 from sotkit.features.pooling import roi_pool
+from sotkit.tracking.expert import Estimate
 
 _BINS = 5
 _OBSERVATIONS = 14

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate, Tracker
+from sotkit.core.tracker import Tracker
+from sotkit.tracking.expert import Estimate, Query
 
 _LEARNING_INTERVAL = 10  # in use, it answers few frames
 
@@ -16,7 +17,7 @@ _LEARNING_INTERVAL = 10  # in use, it answers few frames
 class Playback(Tracker):
     def __init__(self, expert: Tracker) -> None:
         super().__init__(expert.settings)
-        self._expert = expert
+        self._expert, self.can_relocate = expert, expert.can_relocate
         self.recordings: dict[int, Tensor] = {}  # per clip, a row per later frame: the box, the score and `lost`
 
     def cue(self, number: int, clip: Sequence[tuple[Frame, Floats | None]]) -> None:
@@ -32,7 +33,7 @@ class Playback(Tracker):
         expert.init(first, box)
         with expert.running():
             for number, (frame, truth) in enumerate(clip[1:], 1):
-                answer = expert.propose(frame, box)
+                answer = Query(expert, box).run(frame)
                 rows.append([*answer.box, answer.score, answer.lost])
                 if number % _LEARNING_INTERVAL == 0 and not answer.lost:
                     expert.accept(frame, answer)

@@ -1,6 +1,6 @@
 """DTNet as it tracks while it is trained: it explores, and it scores every expert against the truth."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,14 +11,15 @@ from torch import Tensor
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
 from sotkit.data.clips import Clip
 from sotkit.features.runtime import Runner
 from sotkit.methods.dtnet import option_critic
-from sotkit.methods.dtnet.history import History
 from sotkit.methods.dtnet.network import DecisionModule
 from sotkit.methods.dtnet.settings import DTNetSettings
+from sotkit.methods.dtnet.switch import Switch
 from sotkit.methods.dtnet.tracker import DTNet
+from sotkit.tracking.confidence import Confidence
+from sotkit.tracking.expert import Estimate, Expert
 
 _GIVE_UP_AFTER = 4  # frames on which no expert touches the target
 
@@ -30,9 +31,49 @@ class Transition(NamedTuple):
     next_state: Tensor
 
 
+class ExploringSwitch(Switch):
+    """It chooses epsilon-greedily, and lets every expert look."""
+
+    epsilon = 0.0
+    estimates: list[Estimate]  # of the last frame, by option
+
+    def choose(self, confidence: Confidence) -> Expert:
+        self._before, self._was_free = self.history, self._forced_option(confidence) is None
+        return super().choose(confidence)
+
+    def second_opinions(self, first: Estimate) -> Sequence[Expert]:
+        return [expert for expert in self._experts if expert is not self.expert]
+
+    def settle(self, frame: Frame, searched: Floats, estimates: Sequence[Estimate]) -> Estimate:
+        chosen, *self.estimates = estimates
+        self.estimates.insert(self.option, chosen)
+        self._searched, answerer = searched, self._successor(self.option, chosen)
+        return self._record(frame, searched, answerer, self.estimates[answerer])
+
+    def transitions(self, frame: Frame, overlaps: Floats) -> list[Transition]:
+        """One per option, given each estimate's overlap with the truth. A forced frame holds no decision, so none."""
+        options = range(len(self._experts)) if self._was_free else ()
+        return [self._transition(frame, option, overlaps) for option in options]
+
+    def _transition(self, frame: Frame, option: int, overlaps: Floats) -> Transition:
+        answerer = self._successor(option, self.estimates[option])
+        estimate, reached = self.estimates[answerer], overlaps.copy()
+        reached[option] = overlaps[answerer]
+        reward = option_critic.reward(reached, option) - sum(map(self._settings.cost, {option, answerer}))
+        after = self._before.after(self._dtnet.look_of(frame, self._searched, estimate.box), answerer, estimate)
+        return Transition(self._before.state()[0], torch.tensor(option), torch.tensor(reward), after.state()[0])
+
+    def _free_option(self) -> int:
+        if self._rng.random() < self.epsilon:
+            return int(self._rng.integers(len(self._experts)))
+        return int(np.argmax(self.values)) if self._rng.random() < self.terminations[self.option] else self.option
+
+
 class Rollout(DTNet):
+    switch: ExploringSwitch
+
     def __init__(self, settings: DTNetSettings, network: DecisionModule) -> None:
-        self._network, self._epsilon = network, 0.0
+        self._network = network
         super().__init__(settings)
 
     def play(
@@ -41,43 +82,23 @@ class Rollout(DTNet):
         """Per frame that shows the target, the first included: the truth, and a transition for every option."""
         frame, truth = next(clip)
         assert truth is not None
-        self._epsilon = epsilon
         self.settings = self.settings.model_copy(update={"seed": int(rng.integers(2**31))})
         self.init(frame, boxes.confine(truth + truth[[2, 3, 2, 3]] * rng.normal(0, 0.02, 4), frame.size))
+        self.switch.epsilon = epsilon
         yield frame, truth, []
         misses = 0
         for frame, truth in clip:
-            before, is_free = self._history, self._forced_option() is None
             self.update(frame)
             if truth is None:
                 continue
-            overlaps = boxes.overlap(np.array([estimate.box for estimate in self._estimates]), truth)
-            options = range(len(self.experts)) if is_free else ()  # a forced frame holds no decision to learn from
-            yield frame, truth, [self._transition(before, frame, option, overlaps) for option in options]
+            overlaps = boxes.overlap(np.array([estimate.box for estimate in self.switch.estimates]), truth)
+            yield frame, truth, self.switch.transitions(frame, overlaps)
             misses = 0 if overlaps.max() > 0.1 else misses + 1
             if misses >= _GIVE_UP_AFTER:
                 return
 
-    def _transition(self, before: History, frame: Frame, option: int, overlaps: Floats) -> Transition:
-        answerer = self._successor(option, self._estimates[option])
-        estimate, reached = self._estimates[answerer], overlaps.copy()
-        reached[option] = overlaps[answerer]
-        reward = option_critic.reward(reached, option) - sum(map(self.settings.cost, {option, answerer}))
-        after = before.after(self._look(frame, self._searched, estimate.box), answerer, estimate)
-        return Transition(before.state()[0], torch.tensor(option), torch.tensor(reward), after.state()[0])
+    def _make_switch(self, frame: Frame, box: Floats, rng: np.random.Generator) -> Switch:
+        return ExploringSwitch(self, frame, box, rng)
 
     def _load_decision_module(self) -> Runner[DecisionModule]:
         return Runner(self._network.to(self.backend.device), replace(self.backend, compiled=False))
-
-    def _choose(self) -> int:
-        if self._rng.random() < self._epsilon:
-            return int(self._rng.integers(len(self.experts)))
-        return int(np.argmax(self.values)) if self._rng.random() < self.terminations[self.option] else self.option
-
-    def _record(self, frame: Frame, box: Floats, estimate: Estimate) -> Estimate:
-        self._searched = box
-        self._estimates = [
-            estimate if option == self.option else expert.propose(frame, box)
-            for option, expert in enumerate(self.experts)
-        ]
-        return super()._record(frame, box, estimate)

@@ -7,16 +7,16 @@ from pydantic import Field, field_validator, model_validator
 
 from sotkit.core.registry import Entry, create, list_trackers
 from sotkit.core.tracker import Tracker
-from sotkit.methods.base import BackboneSettings
-from sotkit.methods.search.settings import MotionSettings
+from sotkit.methods.base import BackboneSettings, NetworkSettings
+from sotkit.tracking.settings import PursuitSettings
 
 
-class DTNetSettings(MotionSettings, frozen=True):
+class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
     experts: tuple[str, ...] = Field(min_length=2)  # tracker names, definition files or training folders
     costs: tuple[float, ...] = ()  # what a frame of each expert takes off the reward, in IoU
     max_share: float = Field(1.0, ge=0, le=1)  # of the frames, for the costliest expert
     sees_features: bool = True  # whether the state holds the box's features, which costs a backbone pass per frame
-    doubt_below: float = Field(0.65, ge=0, le=1)  # see `DTNet._forced_option`
+    doubt_below: float = Field(0.65, ge=0, le=1)  # see `Switch._forced_option`
     recorded_clips: int = Field(0, ge=0)  # train on so many clips, which the costliest expert tracks only once
     joint: bool = False  # while training, also update the experts that were not chosen
 

@@ -1,12 +1,14 @@
 """FCT's training loss, on pairs whose crops serve as each other's reference."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from sotkit.features.backbone import FINE_STRIDE
+from sotkit.features.labels import centre_labels
 from sotkit.methods import ridge
 from sotkit.methods.fct.network import Prediction
-from sotkit.training.losses import box_errors, centre_labels, focal_loss, ranking_loss, weighted_mean
+from sotkit.training.losses import box_errors, focal_loss, ranking_loss, weighted_mean
 
 _REGRESSED_CELLS = 12
 
@@ -28,5 +30,14 @@ def fct_losses(prediction: Prediction, boxes: Tensor, present: Tensor, partner: 
         "centre": (0.5 * focal_loss(logits, nearness) + 0.4 * ranking_loss(logits, nearness)).mean(),
         "box": weighted_mean(box_error, weights),
         "overlap": weighted_mean(overlap_error, weights),
-        "online": ridge.transfer_loss(prediction.embedding, boxes, present, partner),
+        "online": transfer_loss(prediction.embedding, boxes, present, partner),
     }
+
+
+def transfer_loss(embedding: Tensor, boxes: Tensor, present: Tensor, partner: Tensor) -> Tensor:
+    """How badly a filter that is fitted to one crop finds the target in its partner."""
+    rows, wanted = ridge.patches(embedding), ridge.labels(boxes, embedding.shape[2])
+    response = (rows @ ridge.fit(rows, wanted)[partner])[..., 0]
+    wanted = wanted * present[:, None]
+    hinged = torch.where(wanted > 0.05, response, response.relu())
+    return (0.5 * ((hinged - wanted) ** 2).sum(1) + 0.3 * ranking_loss(10 * response, wanted**2)).mean()

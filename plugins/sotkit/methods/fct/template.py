@@ -13,12 +13,11 @@ class RunningTemplate:
     current: Template
 
     def __init__(self, layers: Runner[FCTHead], view: View, box: Floats, rate: float, first_share: float) -> None:
-        self._renew = layers.method("renew")
         self._first = self._recent = Template.empty(layers.backend.device)
         self._shares = torch.tensor([1.0, 0.0], device=layers.backend.device)
-        self.learn(view, box)
+        self.learn(layers, view, box)
         self._first, self._shares = self._recent, self._shares.new_tensor([rate, first_share])
 
-    def learn(self, view: View, box: Floats) -> None:
-        parts = self._renew(*view.features, view.tensor(box), self._shares, *self._recent, *self._first)
+    def learn(self, layers: Runner[FCTHead], view: View, box: Floats) -> None:
+        parts = layers.method("renew")(*view.features, view.tensor(box), self._shares, *self._recent, *self._first)
         self._recent, self.current = Template(*parts[:3]), Template(*parts[3:])

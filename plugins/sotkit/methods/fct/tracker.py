@@ -1,8 +1,7 @@
-"""FCT's tracking loop."""
+"""FCT: a detector that is guided by a template, with a last layer that is learned per sequence."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -12,23 +11,24 @@ from torch import Tensor
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate, Search
 from sotkit.features.extractor import View
 from sotkit.features.runtime import Runner
-from sotkit.methods import score_maps
-from sotkit.methods.base import Evidence
+from sotkit.methods import ridge
+from sotkit.methods.base import Evidence, NetworkSettings, NetworkTracker
 from sotkit.methods.fct.network import FCTHead
 from sotkit.methods.fct.template import RunningTemplate
 from sotkit.methods.first_frame import first_samples
-from sotkit.methods.ridge import OnlineFilter
-from sotkit.methods.score_maps import Map
-from sotkit.methods.search.settings import SearchSettings
-from sotkit.methods.search.tracker import PursuingTracker
+from sotkit.tracking import damping, score_maps
+from sotkit.tracking.expert import Estimate, Expert, Query
+from sotkit.tracking.score_maps import Map
+from sotkit.tracking.settings import RelocationSettings
 
 _FIRST_SAMPLES = 12
+_SURE_SCORE = 0.7  # from this score on, the size follows at the full `size_rate`
+_WILD = 10  # in crop sizes; no corner comes near this
 
 
-class FCTSettings(SearchSettings, frozen=True):
+class FCTSettings(NetworkSettings, RelocationSettings, frozen=True):
     online_weight: float = Field(0.7, ge=0, le=1)  # the per-sequence layer's share of the score map
     motion_prior: float = Field(0.6, ge=0, le=1)
     size_penalty: float = Field(0.3, ge=0)
@@ -41,15 +41,30 @@ class FCTSettings(SearchSettings, frozen=True):
     first_template_share: float = Field(0.6, ge=0, le=1)
 
 
-class FCT(PursuingTracker):
+class _Maps(NamedTuple):
+    """The outputs of `FCTHead.search` for one view."""
+
+    cells: Map
+    online: Map
+    embedding: Tensor
+
+
+class _Batch:
+    """What `prepare` has computed on one frame, by expert and searched box."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.maps: dict[tuple[Expert, bytes], _Maps] = {}
+
+
+class FCT(NetworkTracker):
     settings_class = FCTSettings
     settings: FCTSettings
     head: Runner[FCTHead]
 
-    def __init__(self, settings: FCTSettings) -> None:
-        super().__init__(settings)
+    def load_networks(self) -> None:
+        super().load_networks()
         self.head = self.load(FCTHead)
-        self.warm_up()
+        self._samples = Runner(ridge.SAMPLES, self.backend.light)
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, view = self.settings, self.features.view(frame, box)
@@ -57,17 +72,18 @@ class FCT(PursuingTracker):
         crops, targets = first_samples(view.window, frame, box, _FIRST_SAMPLES, rng)
         embeddings = self.head.network.embed(*self.features.of_crops(crops))
         learning = settings.filter_rate, settings.first_share, settings.regularisation
-        self._filter = OnlineFilter(self.backend, embeddings, embeddings.new_tensor(targets), *learning)
+        self._filter = ridge.OnlineFilter(self._samples, embeddings, embeddings.new_tensor(targets), *learning)
         self._frames_since_update = 0
-        super().start(frame, box, rng)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings, view = self.settings, self.features.view(frame, box)
         if view.is_blank:
             return Estimate(box, 0.0, lost=True)
-        [(cells, online, embedding)] = self._maps(frame, [(self, view)])
+        cells, online, embedding = (
+            frame.derived(_Batch).maps.get((self, box.tobytes())) or self._maps([(self, view)])[0]
+        )
         offline, overlap, corners = cells[0], cells[1], cells[2:]
-        if not np.abs(corners).max() < 10 * settings.crop_size:
+        if not np.abs(corners).max() < _WILD * settings.crop_size:
             return Estimate(box, 0.0, lost=True)
         scores = offline + settings.online_weight * (_to_fine_cells(online).clip(0, 1) - offline)
         last_size = (box[2:, None, None] * view.window.zoom).astype(np.float32)
@@ -80,16 +96,13 @@ class FCT(PursuingTracker):
                 return Estimate(box, score, lost=True)
             weights = (ranking[near] * overlap[near]).ravel() ** 2 + 1e-12
             mean = (corners[:, *near].reshape(4, -1) @ weights / weights.sum()).astype(np.float64) / view.window.zoom
-            rate = settings.size_rate * min(1.0, score / 0.7) ** 2 * float(overlap[row, column])
-            size = box[2:] * np.minimum(np.maximum((mean[2:] - mean[:2]) / box[2:], 0.5), 2) ** rate
+            rate = settings.size_rate * damping.trust(score, _SURE_SCORE) * float(overlap[row, column])
+            size = damping.scaled(box[2:], (mean[2:] - mean[:2]) / box[2:], rate)
             centre = (mean[:2] + mean[2:]) / 2 + view.window.origin
             return Estimate(boxes.from_centre(centre, size), score, evidence=Evidence(view, embedding))
 
         best = score_maps.peak(ranking * score_maps.motion_prior(len(scores), settings.motion_prior))
-        others = score_maps.other_peaks(scores, *best, settings.lost_below)
-        return replace(
-            candidate(*best), rival=score_maps.rival(scores, *best), others=[candidate(*peak) for peak in others]
-        )
+        return score_maps.with_others(candidate, scores, best, settings.lost_below)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
         self._frames_since_update += 1
@@ -99,26 +112,23 @@ class FCT(PursuingTracker):
 
     def observe(self, frame: Frame, box: Floats) -> None:
         view = self.features.view(frame, box)
-        [(_, _, embedding)] = self._maps(frame, [(self, view)])
-        self._learn(Evidence(view, embedding), box)
+        self._learn(Evidence(view, self._maps([(self, view)])[0].embedding), box)
 
-    def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:
-        views = self.features.views(frame, [search.box for search in searches])
-        self._maps(frame, [(cast(FCT, search.tracker), view) for search, view in zip(searches, views, strict=True)])
+    def prepare(self, frame: Frame, queries: Sequence[Query]) -> None:
+        views = self.features.views(frame, [query.box for query in queries])
+        jobs = [(cast(FCT, query.expert), view) for query, view in zip(queries, views, strict=True)]
+        for query, maps in zip(queries, self._maps(jobs), strict=True):
+            frame.derived(_Batch).maps[query.expert, query.box.tobytes()] = maps
 
     def _learn(self, evidence: Evidence, box: Floats) -> None:
-        self._filter.learn(evidence.embedding, evidence.view.tensor(box))
-        self._template.learn(evidence.view, box)
+        self._filter.learn(self._samples, evidence.embedding, evidence.view.tensor(box))
+        self._template.learn(self.head, evidence.view, box)
 
-    def _maps(self, frame: Frame, jobs: Sequence[tuple["FCT", View]]) -> list[tuple[Map, Map, Tensor]]:
-        """What `FCTHead.search` finds for each tracker in its view. It is computed once per frame."""
-        keys = [(tracker._filter, id(view)) for tracker, view in jobs]
-        if keys[0] not in frame.cache:
-            calls = [(*view.features, tracker._filter.weights, *tracker._template.current) for tracker, view in jobs]
-            outputs = self.head.method("search", light=False).each(calls)
-            for key, (cells, online, embedding) in zip(keys, outputs, strict=True):
-                frame.cache[key] = cells.cpu().numpy()[0], online.cpu().numpy()[0], embedding
-        return [frame.cache[key] for key in keys]
+    def _maps(self, jobs: Sequence[tuple["FCT", View]]) -> list[_Maps]:
+        """What each tracker finds in its view."""
+        calls = [(*view.features, tracker._filter.weights, *tracker._template.current) for tracker, view in jobs]
+        outputs = self.head.method("search", light=False).each(calls)
+        return [_Maps(cells.cpu().numpy()[0], online.cpu().numpy()[0], rest) for cells, online, rest in outputs]
 
 
 def _to_fine_cells(coarse: Map) -> Map:

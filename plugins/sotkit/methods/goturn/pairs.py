@@ -8,10 +8,10 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data import camera, compositing
-from sotkit.data.compositing import Pose
 from sotkit.data.pairs import Pairs
 from sotkit.data.sampling import Draw, Sampler
 from sotkit.data.scenes import Subject
+from sotkit.features.poses import Pose
 from sotkit.methods.goturn.network import CONTEXT, CROP_SIZE
 
 _SIZE, _SIDE = (CROP_SIZE, CROP_SIZE), CROP_SIZE / CONTEXT

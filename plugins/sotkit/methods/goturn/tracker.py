@@ -1,4 +1,4 @@
-"""GOTURN's tracking loop."""
+"""GOTURN: regresses the box from crops of an earlier frame and this one."""
 
 from collections.abc import Sequence
 
@@ -8,16 +8,17 @@ from pydantic import Field
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate, Search
+from sotkit.features.blank import is_blank
 from sotkit.features.crops import crop_box
-from sotkit.features.extractor import is_blank
 from sotkit.features.runtime import Runner
+from sotkit.methods.base import NetworkSettings, NetworkTracker
 from sotkit.methods.goturn.network import CONTEXT, CROP_SIZE, GOTURNHead
-from sotkit.methods.search.settings import SearchSettings
-from sotkit.methods.search.tracker import PursuingTracker
+from sotkit.tracking import damping
+from sotkit.tracking.expert import Estimate, Query
+from sotkit.tracking.settings import RelocationSettings
 
 
-class GOTURNSettings(SearchSettings, frozen=True):
+class GOTURNSettings(NetworkSettings, RelocationSettings, frozen=True):
     crop_size: int = Field(CROP_SIZE, ge=CROP_SIZE, le=CROP_SIZE, frozen=True)  # fixed, also within a DTNet
     context: float = Field(CONTEXT, ge=CONTEXT, le=CONTEXT, frozen=True)
     size_rate: float = Field(0.6, ge=0, le=1)
@@ -25,18 +26,16 @@ class GOTURNSettings(SearchSettings, frozen=True):
     update_above: float = Field(0.9, ge=0, le=1)
 
 
-class GOTURN(PursuingTracker):
+class GOTURN(NetworkTracker):
     settings_class = GOTURNSettings
     settings: GOTURNSettings
     head: Runner[GOTURNHead]
 
-    def __init__(self, settings: GOTURNSettings) -> None:
-        super().__init__(settings)
+    def load_networks(self) -> None:
+        super().load_networks()
         self.head = self.load(GOTURNHead)
-        self.warm_up()
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
-        super().start(frame, box, rng)
         self._renew(frame, box)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
@@ -48,7 +47,7 @@ class GOTURN(PursuingTracker):
         if (score := float(logit.sigmoid())) < self.settings.candidate_floor:
             return Estimate(box, score, lost=True)
         low, high = region[:2] + corners.cpu().numpy().clip(-1, 2).reshape(2, 2) * region[2:]
-        size = box[2:] * ((high - low) / box[2:]).clip(0.5, 2) ** self.settings.size_rate
+        size = damping.scaled(box[2:], (high - low) / box[2:], self.settings.size_rate)
         return Estimate(boxes.from_centre((low + high) / 2, size), score)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
@@ -56,7 +55,7 @@ class GOTURN(PursuingTracker):
         if self._age >= self.settings.renew_interval and estimate.score >= self.settings.update_above:
             self._renew(frame, estimate.box)
 
-    def prepare(self, frame: Frame, searches: Sequence[Search]) -> None:
+    def prepare(self, frame: Frame, queries: Sequence[Query]) -> None:
         """Its crops are not the shared windows."""
 
     def _renew(self, frame: Frame, box: Floats) -> None:

@@ -1,4 +1,4 @@
-"""NoisyOTNet's tracking loop. With its three components off, it is the paper's baseline."""
+"""NoisyOTNet: an actor moves the box and a critic judges it. With its three components off, it is the baseline."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,26 +11,30 @@ from torch import Tensor
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
 from sotkit.features.extractor import View
 from sotkit.features.runtime import Runner
-from sotkit.methods.base import Evidence
+from sotkit.methods.base import Evidence, NetworkSettings, NetworkTracker
+from sotkit.methods.fct.network import FCTHead
 from sotkit.methods.fct.template import RunningTemplate
 from sotkit.methods.first_frame import first_samples
 from sotkit.methods.noisyotnet.adaptation import FIRST_CROPS, Adaptation
 from sotkit.methods.noisyotnet.network import ACTION_NOISE, Maps, NoisyOTHead, identity_features
 from sotkit.methods.noisyotnet.updates import Policy, Schedule, UpperConfidenceBound
-from sotkit.methods.search.settings import SearchSettings
-from sotkit.methods.search.tracker import PursuingTracker
+from sotkit.tracking import damping
+from sotkit.tracking.confidence import Confidence
+from sotkit.tracking.controller import Controller
+from sotkit.tracking.expert import Estimate
+from sotkit.tracking.settings import RelocationSettings
 
 _SAMPLES_PER_SIDE = 16  # 256 in a region
 _REFINED_SAMPLES = 3
 _SETTLED = 0.03  # an action this small ends the frame's steps
 _TOLERANCE = 0.05  # by how much a step may lower the critic's score and still be accepted
+_SURE_SCORE = 0.8  # from this score on, the size follows at the full `size_rate`
 _TEMPLATE_SHARES = 0.1, 0.6  # of the latest look among the recent ones, and of the first in all
 
 
-class NoisyOTSettings(SearchSettings, frozen=True):
+class NoisyOTSettings(NetworkSettings, RelocationSettings, frozen=True):
     parameter_noise: bool = True  # else the noise is added to the actions
     ucb: bool = True  # else updates follow the fixed schedule
     follow_above: float = Field(0.3, ge=0, le=1)
@@ -55,28 +59,26 @@ class _Judged(NamedTuple):
     score: float
 
 
-class NoisyOTNet(PursuingTracker):
+class NoisyOTNet(NetworkTracker):
     settings_class = NoisyOTSettings
     settings: NoisyOTSettings
     head: Runner[NoisyOTHead]
     policy: Policy  # the one chosen on the last frame
 
-    def __init__(self, settings: NoisyOTSettings) -> None:
-        super().__init__(settings)
+    def load_networks(self) -> None:
+        super().load_networks()
         self.head = self.load(NoisyOTHead)
+        self._layers: Runner[FCTHead] = Runner(self.head.network.fct, self.head.backend)
         self._no_noise = torch.zeros_like(self.head.network.actor.output.mu)
-        self.warm_up()
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, layers, view = self.settings, self.head.network.fct, self.features.view(frame, box)
-        self._template = RunningTemplate(Runner(layers, self.head.backend), view, box, *_TEMPLATE_SHARES)
+        self._template = RunningTemplate(self._layers, view, box, *_TEMPLATE_SHARES)
         crops, targets = first_samples(view.window, frame, box, FIRST_CROPS, rng)
         embeddings = layers.embed(*self.features.of_crops(crops))
         self._adaptation = Adaptation(embeddings, targets, settings.regularisation, rng)
         self._policies = UpperConfidenceBound(settings.exploration) if settings.ucb else Schedule()
-        self._rng = rng
-        super().start(frame, box, rng)
-        self.policy, self._has_chosen = Policy.NONE, False
+        self._rng, self.policy = rng, Policy.NONE
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         view = self.features.view(frame, box)
@@ -90,9 +92,14 @@ class NoisyOTNet(PursuingTracker):
         return replace(nearby, others=others)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
-        if not self._has_chosen:  # it is an expert of DTNet
-            self._choose_policy(estimate.score)
-        self._has_chosen = False
+        """As an expert of DTNet. On its own, `_PolicyController` chooses the policy before any search."""
+        self.choose_policy(estimate.score, is_broken=False)
+        self.apply_policy(estimate)
+
+    def make_controller(self) -> Controller:
+        return _PolicyController(self)
+
+    def apply_policy(self, estimate: Estimate) -> None:
         if estimate.score < self.settings.update_above:
             return
         evidence: Evidence = estimate.evidence
@@ -100,21 +107,15 @@ class NoisyOTNet(PursuingTracker):
         self._adaptation.remember(identity, view.window.to_crop(estimate.box))
         if self.policy in (Policy.ONLINE, Policy.ONLINE_AND_TARGET):
             self._adaptation.update(target_too=self.policy is Policy.ONLINE_AND_TARGET)
-            self._template.learn(view, estimate.box)
+            self._template.learn(self._layers, view, estimate.box)
 
     def status(self) -> str:
         return self.policy.name.lower().replace("_", " ")
 
-    def _conclude(self, frame: Frame, nearby: Estimate) -> Estimate:
-        self._choose_policy(nearby.score)
-        answer = self._pursuit.conclude(frame, nearby, self, may_search=self.policy is Policy.RELOCATE)
-        self._has_chosen = not (answer.lost or answer.provisional)
-        return answer
-
-    def _choose_policy(self, score: float) -> None:
+    def choose_policy(self, score: float, is_broken: bool) -> None:
         """Exploration may neither learn from a doubtful frame nor leave a confident track."""
         allowed = [Policy.NONE]
-        if self.settings.relocation and self._pursuit.confidence.is_broken:
+        if self.settings.relocation and is_broken:
             allowed = [Policy.RELOCATE]
         elif score >= self.settings.update_above:
             allowed += [Policy.ONLINE, Policy.ONLINE_AND_TARGET]
@@ -127,7 +128,9 @@ class NoisyOTNet(PursuingTracker):
         best, refused = _Judged(box, -np.inf), False
         for _ in range(steps):
             moved = self._act(maps, best.box, noisy=refused)
-            if refused := not moved.score > best.score - _TOLERANCE * (not refused):
+            needed = best.score if refused else best.score - _TOLERANCE
+            refused = not moved.score > needed  # a score of NaN is refused too
+            if refused:
                 continue
             change, best = np.abs(moved.box - best.box).max() / boxes.mean_side(best.box), moved
             if change < _SETTLED:
@@ -168,8 +171,21 @@ class NoisyOTNet(PursuingTracker):
         if not judged.score >= self.settings.candidate_floor:
             return Estimate(last_box, max(judged.score, 0), lost=True)
         found = view.window.to_frame(judged.box)
-        rate = self.settings.size_rate * min(1.0, judged.score / 0.8) ** 2
+        rate = self.settings.size_rate * damping.trust(judged.score, _SURE_SCORE)
         bias = self.settings.size_bias**self.settings.action_scale
-        size = last_box[2:] * (found[2:] / last_box[2:] / bias).clip(0.5, 2) ** rate
+        size = damping.scaled(last_box[2:], found[2:] / last_box[2:] / bias, rate)
         moved = boxes.from_centre(boxes.centre(found), size)
         return Estimate(moved, judged.score, evidence=Evidence(view, maps.identity))
+
+
+class _PolicyController(Controller):
+    """Each frame's policy decides whether to search elsewhere, and what to learn."""
+
+    expert: NoisyOTNet
+
+    def decide_on_search(self, score: float, confidence: Confidence) -> bool:
+        self.expert.choose_policy(score, confidence.is_broken)
+        return self.expert.policy is Policy.RELOCATE
+
+    def teach(self, frame: Frame, answer: Estimate) -> None:
+        self.expert.apply_policy(answer)

@@ -3,19 +3,21 @@
 import math
 from collections import Counter, deque
 from collections.abc import Sequence
-from enum import Enum
+from enum import Enum, auto
 
 _WINDOW = 100  # t of Eq. 11, in frames
 _SHORT_INTERVAL, _LONG_INTERVAL = 10, 100
 
 
 class Policy(Enum):
-    """Each has the score at which it is worth most. Its value Q is minus the distance from that score."""
+    NONE = auto()
+    ONLINE = auto()
+    ONLINE_AND_TARGET = auto()
+    RELOCATE = auto()
 
-    NONE = 0.9
-    ONLINE = 0.7
-    ONLINE_AND_TARGET = 0.55
-    RELOCATE = 0.3
+
+# The score at which each policy is worth most. Its value Q is minus the distance from that score.
+_BEST_SCORES = {Policy.NONE: 0.9, Policy.ONLINE: 0.7, Policy.ONLINE_AND_TARGET: 0.55, Policy.RELOCATE: 0.3}
 
 
 class UpperConfidenceBound:
@@ -28,7 +30,8 @@ class UpperConfidenceBound:
         counts, log_frames = Counter(self._recent), math.log(len(self._recent) + 1)
 
         def bound(policy: Policy) -> float:
-            return -abs(score - policy.value) + self._exploration * math.sqrt(log_frames / (counts[policy] + 1))
+            value = -abs(score - _BEST_SCORES[policy])
+            return value + self._exploration * math.sqrt(log_frames / (counts[policy] + 1))
 
         self._recent.append(choice := max(allowed, key=bound))
         return choice

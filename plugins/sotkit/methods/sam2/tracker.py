@@ -1,10 +1,9 @@
-"""SAM 2.1's tracking loop: segment a region about the expected place, pick a mask, and remember it if it is sure."""
+"""SAM 2.1 as an expert: segment a region about the expected place, pick a mask, and remember it if it is sure."""
 
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,18 +19,20 @@ from sotkit.core.boxes import Floats
 from sotkit.core.files import sha256
 from sotkit.core.frames import Frame, Pixels
 from sotkit.core.masks import Mask
-from sotkit.core.tracker import Estimate, Settings, Tracker
+from sotkit.core.settings import Settings
+from sotkit.core.tracker import Tracker
 from sotkit.features.devices import choose_device, limited_threads
 from sotkit.features.runtime import Backend, Precision, Runner
 from sotkit.methods.sam2 import hub, network
 from sotkit.methods.sam2.network import Candidates, Features, Memory
 from sotkit.methods.sam2.region import Map, Region
-from sotkit.methods.search.motion import Motion
+from sotkit.tracking.expert import Estimate
+from sotkit.tracking.pursuit import Pursuit
+from sotkit.tracking.widening import WideningPursuit
 
 _FIRST_MARGIN = 1.2  # the first mask is cut to the given box, grown by this factor
 _FIRST_QUALITY = 0.5  # its weight against the overlap with that box
 _ON_PATH = 0.4  # from this overlap with the expected box on, a mask is no jump
-_SIZE_RATE = 0.3  # the region's size follows slowly, so that one leaking mask does not change it much
 _WIDENING = (1.0, 1.7, 2.9)  # of the region, in turn, while the target is lost
 _CERTAIN = 10.0  # a logit
 
@@ -69,9 +70,8 @@ class SAM2(Tracker):
     settings: SAM2Settings
     gives_masks = True
 
-    def __init__(self, settings: SAM2Settings) -> None:
-        super().__init__(settings)
-        device = choose_device(settings.device)
+    def load_networks(self) -> None:
+        settings, device = self.settings, choose_device(self.settings.device)
         self.backend = Backend(device, settings.threads, settings.compiled and device.type == "cpu", settings.precision)
         folder = hub.find(settings.model)
         self._digest = sha256(folder / hub.WEIGHTS)
@@ -81,10 +81,6 @@ class SAM2(Tracker):
             self._memoriser = Runner(steps.memoriser, self.backend)
             # Compiled in bfloat16, the decoder gives wrong masks and scores.
             self.head = Runner(steps.decoder, self.backend.exact)
-            # Compile now, so that harnesses do not time it.
-            frame, box = Frame(255 * np.eye(64, dtype=np.uint8)), np.array([24.0, 24.0, 16.0, 16.0])
-            self.start(frame, box, np.random.default_rng(0))
-            self.locate(frame, box)
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         self.start_masked(frame, box, None, rng)
@@ -97,28 +93,18 @@ class SAM2(Tracker):
         # The first frame stands in for memories yet to come, which keeps all shapes fixed.
         self._first = self._memorise(Sighting(features.coarse, cover, pointer))
         self._recent = deque([self._first] * self.settings.memories, self.settings.memories)
-        self.resume(frame, box)
         return region.paste(logits) if mask is None else mask
 
-    def resume(self, frame: Frame, box: Floats) -> None:
-        self._motion, self._expected, self._lost_frames = Motion(frame), box, 0
-
-    def follow(self, frame: Frame, box: Floats) -> Estimate:
-        expected, lost_frames = self._motion.expect(frame, self._expected), self._lost_frames
-        region = self._region(frame, expected, _WIDENING[lost_frames % len(_WIDENING)])
-        # The last memories may be what led it astray, so every other search does without them.
-        recent = [self._first] * len(self._recent) if lost_frames % 2 else self._recent
-        estimate = self._look(frame, region, expected, recent)
-        self._motion.observe(expected, estimate.box, trust=0 if estimate.lost or lost_frames else estimate.score)
-        if estimate.lost:
-            self._expected, self._lost_frames = expected, lost_frames + 1
-            return replace(estimate, box=box)
-        size = expected[2:] * (estimate.box[2:] / expected[2:]) ** (_SIZE_RATE * estimate.score)
-        self._expected, self._lost_frames = boxes.from_centre(boxes.centre(estimate.box), size), 0
-        return replace(estimate, box=boxes.confine(estimate.box, frame.size))
+    def make_pursuit(self, frame: Frame, box: Floats) -> Pursuit:
+        return WideningPursuit(frame, box)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         return self._look(frame, self._region(frame, box), box, self._recent)
+
+    def locate_again(self, frame: Frame, box: Floats, attempt: int) -> Estimate:
+        # The last memories may be what led it astray, so every other search does without them.
+        recent = [self._first] * len(self._recent) if attempt % 2 else self._recent
+        return self._look(frame, self._region(frame, box, _WIDENING[attempt % len(_WIDENING)]), box, recent)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
         if estimate.score >= self.settings.update_above:

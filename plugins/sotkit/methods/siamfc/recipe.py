@@ -5,10 +5,11 @@ import torch
 from torch import Tensor
 
 from sotkit.features.backbone import FINE_STRIDE
+from sotkit.features.labels import centre_labels
 from sotkit.methods.base import NetworkSettings
 from sotkit.methods.head_recipe import Batch, HeadRecipe
 from sotkit.methods.siamfc.network import SiamFCHead, cross_correlate, pyramid
-from sotkit.training.losses import centre_labels, focal_loss, ranking_loss, weighted_mean
+from sotkit.training.losses import focal_loss, ranking_loss, weighted_mean
 from sotkit.training.recipe import Job
 
 

@@ -1,4 +1,4 @@
-"""SiamFC's tracking loop. It knows the target from the first frame alone."""
+"""SiamFC, which knows the target from the first frame alone."""
 
 from typing import ClassVar
 
@@ -9,13 +9,13 @@ from pydantic import Field
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
 from sotkit.features.backbone import FINE_STRIDE
 from sotkit.features.runtime import Runner
-from sotkit.methods import score_maps
 from sotkit.methods.base import Evidence, NetworkSettings, NetworkTracker
-from sotkit.methods.score_maps import Map
 from sotkit.methods.siamfc.network import SiamFCHead, cross_correlate, pyramid
+from sotkit.tracking import score_maps
+from sotkit.tracking.expert import Estimate
+from sotkit.tracking.score_maps import Map
 
 # The current size; smaller and larger; taller and wider at the same area.
 _LEVELS = np.array([[0, 0], [-1, -1], [1, 1], [-1, 1], [1, -1]])
@@ -35,13 +35,11 @@ class SiamFC(NetworkTracker):
     settings: SiamFCSettings
     head: Runner[SiamFCHead]
 
-    def __init__(self, settings: SiamFCSettings) -> None:
-        super().__init__(settings)
+    def load_networks(self) -> None:
+        super().load_networks()
         self.head = self.load(self.head_class)
-        self._factors = torch.tensor(settings.scale_step**_LEVELS, dtype=torch.float32, device=self.backend.device)[
-            None
-        ]
-        self.warm_up()
+        factors = self.settings.scale_step**_LEVELS
+        self._factors = torch.tensor(factors[None], dtype=torch.float32, device=self.backend.device)
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         view = self.features.view(frame, box)

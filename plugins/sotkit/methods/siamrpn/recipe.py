@@ -6,11 +6,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from sotkit.features.backbone import FINE_STRIDE, Features
+from sotkit.features.labels import centre_labels
 from sotkit.methods.base import NetworkSettings
 from sotkit.methods.head_recipe import Batch, HeadRecipe
 from sotkit.methods.siamrpn.network import SiamRPNHead
 from sotkit.methods.siamrpn.rpn import Proposals
-from sotkit.training.losses import box_errors, centre_labels, focal_loss, ranking_loss, weighted_mean
+from sotkit.training.losses import box_errors, focal_loss, ranking_loss, weighted_mean
 from sotkit.training.recipe import Job
 
 _REGRESSED_ANCHORS = 32

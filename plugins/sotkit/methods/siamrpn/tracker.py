@@ -1,7 +1,6 @@
-"""SiamRPN++'s tracking loop. It knows the target from the first frame alone."""
+"""SiamRPN++, which knows the target from the first frame alone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,20 +10,19 @@ from torch import Tensor
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
-from sotkit.core.tracker import Estimate
+from sotkit.features.blank import is_blank
 from sotkit.features.crops import Window, crop
-from sotkit.features.extractor import is_blank
 from sotkit.features.runtime import Runner
-from sotkit.methods import score_maps
-from sotkit.methods.base import CheckpointSettings
-from sotkit.methods.search.settings import SearchSettings
-from sotkit.methods.search.tracker import PursuingTracker
+from sotkit.methods.base import CheckpointSettings, NetworkTracker
 from sotkit.methods.siamrpn import authors
 from sotkit.methods.siamrpn.authors import AuthorsSiamRPN, padded_side
 from sotkit.methods.siamrpn.network import SiamRPNHead
+from sotkit.tracking import score_maps
+from sotkit.tracking.expert import Estimate
+from sotkit.tracking.settings import RelocationSettings
 
 
-class SiamRPNSettings(CheckpointSettings, SearchSettings, frozen=True):
+class SiamRPNSettings(CheckpointSettings, RelocationSettings, frozen=True):
     authors_settings = authors.SETTINGS
 
     size_penalty: float = Field(0.15, ge=0)
@@ -39,21 +37,19 @@ class SiamRPNSettings(CheckpointSettings, SearchSettings, frozen=True):
     search_below: float = Field(0.42, ge=0, le=1)
 
 
-class SiamRPN(PursuingTracker):
+class SiamRPN(NetworkTracker):
     settings_class = SiamRPNSettings
     settings: SiamRPNSettings
     head: Runner[SiamRPNHead] | Runner[AuthorsSiamRPN]
 
-    def __init__(self, settings: SiamRPNSettings) -> None:
-        super().__init__(settings)
-        if settings.has_authors_checkpoint:
+    def load_networks(self) -> None:
+        super().load_networks()
+        if self.settings.has_authors_checkpoint:
             self.head = self.load_checkpoint(AuthorsSiamRPN, "state_dict")
         else:
             self.head = self.load(SiamRPNHead)
-        self.warm_up()
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
-        super().start(frame, box, rng)
         if isinstance(self.head.network, AuthorsSiamRPN):
             self._padding = tuple(frame.thumbnail(64).mean(axis=(0, 1)).astype(int).tolist())
             pixels = crop(frame, [authors.window(box, authors.TEMPLATE_SIZE)], self._padding)
@@ -95,8 +91,7 @@ class SiamRPN(PursuingTracker):
             return Estimate(boxes.from_centre(boxes.centre(found), size.clip(settings.min_side)), score)
 
         best = score_maps.peak(ranking.max(axis=0))
-        others = [candidate(*peak) for peak in score_maps.other_peaks(best_anchors, *best, settings.lost_below)]
-        return replace(candidate(*best), rival=score_maps.rival(best_anchors, *best), others=others)
+        return score_maps.with_others(candidate, best_anchors, best, settings.lost_below)
 
     def _search_region(self, frame: Frame, box: Floats) -> tuple[Window, Sequence[Tensor], bool]:
         """Its window, what the head takes of it, and whether it is blank."""

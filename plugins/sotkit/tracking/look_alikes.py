@@ -29,8 +29,9 @@ class LookAlikes:
         """Known ones are followed in any case. New ones are noted only beside a target that `is_sure`."""
         apart = [box for box in others if boxes.distance(box, target) > _SAME_WITHIN]
         seen = [box for box in apart if is_sure or (self._distances(box) < _SAME_WITHIN).any()]
+        superseding = [*seen, target] if is_sure else seen
         kept = np.ones(len(self._ages), bool)
-        for box in [*seen, *[target] * is_sure]:
+        for box in superseding:
             kept &= self._distances(box) >= _SAME_WITHIN
         self._centres = np.vstack([self._centres[kept], *map(boxes.centre, seen)])
         self._ages = np.concatenate([self._ages[kept], np.zeros(len(seen))])

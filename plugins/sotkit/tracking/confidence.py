@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from sotkit.core.tracker import Estimate, Tracker
-from sotkit.methods.search.settings import SearchSettings
+from sotkit.tracking.expert import Estimate, Expert
+from sotkit.tracking.settings import RelocationSettings
 
 _USUAL_RATE = 0.2
 _RECOVERED = 0.88  # the share of its usual score that a lost target must regain
@@ -16,17 +16,17 @@ class Confidence:
         self.doubtful_frames = 0
         self.is_settled = True  # whether the last answer was good enough to learn from
         self.is_lost, self._probation = False, 0
-        self._usual: dict[Tracker, float] = {}  # each expert has a scale of its own
+        self._usual: dict[Expert, float] = {}  # each expert has a scale of its own
 
     @property
     def is_broken(self) -> bool:
         """Whether the path from the first frame has a gap, so that the box may be on something else."""
         return self.is_lost or self._probation > 0
 
-    def wants_search(self, score: float, settings: SearchSettings) -> bool:
+    def wants_search(self, score: float, settings: RelocationSettings) -> bool:
         return self.is_broken or score < settings.search_below
 
-    def judge(self, answer: Estimate, settings: SearchSettings, source: Tracker, is_new: bool) -> Estimate:
+    def judge(self, answer: Estimate, settings: RelocationSettings, source: Expert, is_new: bool) -> Estimate:
         """Set `lost` and `provisional`. `is_new` says that the answer is not the candidate on the target's path."""
         score, usual = answer.score, self._usual.get(source, 0.0)
         if self.is_lost:

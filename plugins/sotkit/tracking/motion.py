@@ -1,5 +1,7 @@
 """Where the target is expected: the camera's motion, measured, plus the target's own, extrapolated."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -18,15 +20,13 @@ class Motion:
     camera: Floats  # how far the background has moved since the last frame
 
     def __init__(self, frame: Frame) -> None:
-        self._picture = _picture(frame)
+        self._picture = frame.derived(_Camera).picture
         self.camera, self._velocity = np.zeros(2), np.zeros(2)
 
     def expect(self, frame: Frame, box: Floats) -> Floats:
         """Carry the last frame's box over to this one. Call it once per frame."""
-        before, self._picture = self._picture, _picture(frame)
-        if before not in frame.cache:  # all targets in a video share it
-            frame.cache[before] = cv2.phaseCorrelate(before.values, self._picture.values)
-        shift, peak = frame.cache[before]
+        camera = frame.derived(_Camera)
+        (shift, peak), self._picture = camera.shift_since(self._picture), camera.picture
         self.camera = np.multiply(shift, frame.size) / _SIDE if _CLEAR_PEAK < peak < 2 else _SLOWING * self.camera
         return boxes.confine(boxes.from_centre(boxes.centre(box) + self.camera + self._velocity, box[2:]), frame.size)
 
@@ -45,7 +45,15 @@ class _Picture:
         self.values = (small - np.float32(cv2.mean(small)[0])) * _TAPER
 
 
-def _picture(frame: Frame) -> _Picture:
-    if _Picture not in frame.cache:
-        frame.cache[_Picture] = _Picture(frame)
-    return frame.cache[_Picture]
+class _Camera:
+    """The camera's motion up to one frame, which all targets in the video share."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.picture = _Picture(frame)
+        self._shifts: dict[_Picture, tuple[Sequence[float], float]] = {}
+
+    def shift_since(self, before: _Picture) -> tuple[Sequence[float], float]:
+        """In the picture's pixels, with the peak of the phase correlation."""
+        if before not in self._shifts:
+            self._shifts[before] = cv2.phaseCorrelate(before.values, self.picture.values)
+        return self._shifts[before]

@@ -6,7 +6,8 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.features.crops import crop_box
-from sotkit.methods.search.colours import Histogram, colour_bins, histogram, likeness
+from sotkit.tracking import damping
+from sotkit.tracking.colours import Histogram, colour_bins, histogram, likeness
 
 _SIZE_RATE = 0.1
 _COLOUR_INTERVAL, _COLOUR_RATE = 5, 0.2
@@ -23,7 +24,7 @@ class Identity:
         self.first_size, self._frames = box[2:], 0
 
     def learn(self, frame: Frame, box: Floats) -> None:
-        self.box = boxes.from_centre(boxes.centre(box), self.box[2:] * (box[2:] / self.box[2:]) ** _SIZE_RATE)
+        self.box = boxes.from_centre(boxes.centre(box), damping.towards(self.box[2:], box[2:], _SIZE_RATE))
         self._frames += 1
         if self._frames % _COLOUR_INTERVAL == 0:
             self.colours = self.colours + _COLOUR_RATE * (_colours(frame, box) - self.colours)

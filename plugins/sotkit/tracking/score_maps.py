@@ -1,5 +1,7 @@
 """Reading score maps while tracking."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -7,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sotkit.core.boxes import Floats
+from sotkit.tracking.expert import Estimate
 
 Map = NDArray[np.float32]
 
@@ -49,6 +52,14 @@ def summit(scores: Map, row: int, column: int) -> Floats:
         return index + vertex(*(line.item(i) for i in (max(index - 1, 0), index, min(index + 1, len(line) - 1))))
 
     return np.array([along(scores[row], column), along(scores[:, column], row)])
+
+
+def with_others(
+    candidate: Callable[[int, int], Estimate], scores: Map, best: tuple[int, int], floor: float
+) -> Estimate:
+    """The `candidate` at the best cell, with its rival, and with those at the other peaks as its `others`."""
+    others = [candidate(*cell) for cell in other_peaks(scores, *best, floor)]
+    return replace(candidate(*best), rival=rival(scores, *best), others=others)
 
 
 def other_peaks(scores: Map, row: int, column: int, floor: float) -> list[tuple[int, int]]:

@@ -1,17 +1,24 @@
-"""The settings of a `Pursuit`."""
+"""The settings that the loop reads."""
 
 from pydantic import Field
 
-from sotkit.methods.base import NetworkSettings
+from sotkit.core.settings import Settings
 
 
-class MotionSettings(NetworkSettings, frozen=True):
+class RegionSettings(Settings, frozen=True):
+    crop_size: int = Field(224, ge=96, le=384, multiple_of=16)
+    context: float = Field(4.8, ge=2, le=8)  # the side of the search region over the target's mean side
+
+
+class PursuitSettings(RegionSettings, frozen=True):
+    """A tracker with these settings is run with a `RelocatingPursuit`."""
+
     predict_motion: bool = True  # search where the target is expected, not where it last was
     regions_while_lost: int = Field(1, ge=1, le=16)  # searched per frame, besides the one where it is expected
 
 
-class SearchSettings(MotionSettings, frozen=True):
-    """For a tracker whose scores are good enough to find a lost target by."""
+class RelocationSettings(PursuitSettings, frozen=True):
+    """For an expert whose scores are good enough to find a lost target by."""
 
     relocation: bool = True
     follow_above: float = Field(0.2, ge=0, le=1)  # the box follows a nearby candidate from this score on, even if lost

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.frames import Frame
-from sotkit.methods.score_maps import peak
-from sotkit.methods.search.colours import Histogram, evidence_map
-from sotkit.methods.search.identity import Identity
+from sotkit.tracking.colours import Histogram, evidence_map
+from sotkit.tracking.identity import Identity
+from sotkit.tracking.score_maps import peak
 
 STEPS = 6  # D: the search area reaches the frame's edges after so many steps
 _RETURN_INTERVAL = 6
