@@ -33,6 +33,18 @@ def enclosing_box(mask: Mask) -> Floats:
     return np.array(cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8)), np.float64)
 
 
+def from_map(values: NDArray[Any], region: Floats, within: Floats, frame_size: Size, threshold: float = 0) -> Mask:
+    """Where a map that is stretched over a `region` of the frame lies above a threshold, `within` a box."""
+    zoom = region[2:] / values.shape[::-1]
+    low = np.clip(within[:2], 0, frame_size).astype(int)
+    high = np.clip(within[:2] + within[2:] + 1, 0, frame_size).astype(int)
+    mask = empty(frame_size)
+    if (high > low).all():
+        matrix = np.column_stack([np.diag(zoom), region[:2] - low + zoom / 2 - 0.5])
+        mask[low[1] : high[1], low[0] : high[0]] = cv2.warpAffine(values, matrix, (high - low).tolist()) > threshold
+    return mask
+
+
 class Shape:
     """A mask as it lies within its box, to be put into another box."""
 
@@ -44,10 +56,5 @@ class Shape:
     def placed(self, box: Floats, frame_size: Size) -> Mask:
         zoom = box[2:] / self._box[2:]
         start = box[:2] + zoom * (self._part[:2] - 1 - self._box[:2])
-        low = np.clip(start, 0, frame_size).astype(int)
-        high = np.clip(start + zoom * self._pixels.shape[::-1] + 1, 0, frame_size).astype(int)
-        mask = empty(frame_size)
-        if (high > low).all():
-            matrix = np.column_stack([np.diag(zoom), start - low + zoom / 2 - 0.5])
-            mask[low[1] : high[1], low[0] : high[0]] = cv2.warpAffine(self._pixels, matrix, (high - low).tolist()) > 127
-        return mask
+        region = np.concatenate([start, zoom * self._pixels.shape[::-1]])
+        return from_map(self._pixels, region, region, frame_size, threshold=127)

@@ -49,3 +49,12 @@ def verify(path: Path) -> Record:
     if sha256(path) != record.sha256:
         raise WeightsError(f"weights {path} are damaged: their SHA-256 is not the one in {MANIFEST}")
     return record
+
+
+def backbone_of(path: Path) -> Path:
+    """The backbone that a network was trained on. It must lie beside it."""
+    wanted = verify(path).backbone
+    for name, record in Manifest.read(path.parent).files.items():
+        if record.sha256 == wanted:
+            return path.with_name(name)
+    raise WeightsError(f"the backbone that {path} was trained on is not listed in the {MANIFEST} beside it")

@@ -42,10 +42,10 @@ def warp(frame: Frame, matrix: Floats, size: Size, padding: Sequence[int] = PADD
     return np.asarray(dense if density == 1 else cv2.resize(dense, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def crop_box(frame: Frame, box: Floats, size: int) -> Pixels:
+def crop_box(frame: Frame, box: Floats, size: int, padding: Sequence[int] = PADDING) -> Pixels:
     """A box of the frame, stretched to a square."""
     x, y, w, h = box.tolist()
-    return warp(frame, np.array([[size / w, 0, -x * size / w], [0, size / h, -y * size / h]]), (size, size))
+    return warp(frame, np.array([[size / w, 0, -x * size / w], [0, size / h, -y * size / h]]), (size, size), padding)
 
 
 @dataclass(frozen=True)
