@@ -162,7 +162,6 @@ def test_bad_boxes_are_named(tracker, clip, box, cause):
         (np.zeros((270, 480, 3), complex), "integers or floats, not complex128"),
         (np.zeros((3, 270, 480), np.uint8), "shape"),
         (np.zeros((1, 20000), np.uint8), "limit"),
-        (np.zeros((100, 200), np.uint8), "changed from 480x270 to 200x100"),
         (None, "NoneType"),
         ("missing.jpg", "missing.jpg"),
         (__file__, "not an image"),
@@ -197,8 +196,8 @@ def test_a_bad_correction_is_named_and_changes_nothing(name, tracker, clip):
     tracker.init(frames[0], truth[0])
     with pytest.raises(ValueError, match="no area"):
         tracker.correct(frames[0], (5, 5, 0, 0))
-    with pytest.raises(ValueError, match="frame size changed"):
-        tracker.correct(frames[0][:100], truth[0])
+    with pytest.raises(ValueError, match="outside the 480x100 frame"):
+        tracker.correct(frames[0][:100], (5, 105, 9, 9))
     np.testing.assert_array_equal(tracker.update(frames[1]), expected)
 
 
@@ -256,3 +255,12 @@ def test_memory_stays_flat(tracker, clip):
     tracemalloc.stop()
     assert late_bytes - early_bytes < 100_000
     assert late_tensors - early_tensors < 10
+
+
+def test_tracking_goes_on_when_the_frame_size_changes(tracker, clip):
+    frames, box = clip[0][:8], clip[1][0]
+    expected = tracker.track(frames, box)[0]
+    expected[3:] *= 2 / 3
+    shrunk = [cv2.resize(frame, (320, 180), interpolation=cv2.INTER_AREA) for frame in frames[3:]]
+    assert overlap(tracker.track(frames[:3] + shrunk, box)[0], expected).min() > 0.75
+    assert tracker.mask is None or tracker.mask.shape == (180, 320)

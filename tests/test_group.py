@@ -131,8 +131,8 @@ def test_bad_targets_are_named_and_leave_no_half_started_group(clip, targets):
     with pytest.raises(ValueError, match=f"at most {MAX_TARGETS} targets"):
         group.init(frame, iter(lambda: (5, 5, 9, 9), None))
     group.init(frame, targets)
-    with pytest.raises(ValueError, match="frame size changed"):
-        group.add(frame[:100], (5, 5, 9, 9))
+    with pytest.raises(ValueError, match=r"outside the \d+x100 frame"):
+        group.add(frame[:100], (5, 105, 9, 9))
     assert group.update(frame).shape == (3, 4)
 
 

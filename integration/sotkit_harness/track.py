@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from sotkit import Frame, InputError, Tracker, TrackerGroup
 from sotkit.core.boxes import Floats
+from sotkit.core.feed import Feed
 from sotkit.core.footage import Footage, Shot, open_footage
 from sotkit.core.frames import Pixels
-from sotkit.core.intake import Intake
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import annotation_files
 from sotkit_harness.camera import open_camera
@@ -94,16 +94,14 @@ class Painter:
     """Draws on the frames as trackers see them: at the first one's size, and at a steady brightness."""
 
     def __init__(self) -> None:
-        self._intake: Intake | None = None
-        self._last_box: Floats | None = None
+        self._feed: Feed | None = None
 
     def paint(self, frame: Frame, found: Floats, trackers: Sequence[Tracker]) -> Pixels:
-        intake = self._intake = self._intake or Intake(frame.size)
-        shown = intake.take(frame, found[0] if self._last_box is None else self._last_box)
+        feed = self._feed = self._feed or Feed(frame.size)
+        shown = feed.take(frame, found[0])
         marks = []
         for target, (box, tracker) in enumerate(zip(found, trackers, strict=True), 1):
             label, detail = (tracker.label, tracker.status()) if len(trackers) == 1 else (f"target {target}", "")
-            mask = None if tracker.mask is None else intake.mask_in(tracker.mask)
-            marks.append(Mark(f"{label} {tracker.score:.2f}", intake.box_in(box), tracker.lost, detail, mask))
-        self._last_box = marks[0].box
+            mask = None if tracker.mask is None else feed.mask_in(tracker.mask)
+            marks.append(Mark(f"{label} {tracker.score:.2f}", feed.box_in(box), tracker.lost, detail, mask))
         return annotate(shown, marks)

@@ -9,10 +9,10 @@ import numpy as np
 
 from sotkit.core.boxes import Floats
 from sotkit.core.errors import InputError
+from sotkit.core.feed import Feed
 from sotkit.core.frames import Frame, ImageLike
 from sotkit.core.registry import create
 from sotkit.core.tracker import Tracker
-from sotkit.tracking.feed import Feed
 
 MAX_TARGETS = 1000
 
@@ -41,8 +41,8 @@ class TrackerGroup:
     def init(self, image: ImageLike, targets: Iterable[Any]) -> None:
         """Forget all targets and start on these boxes or masks, of which there may be none."""
         self._forget()
-        feed, listed = Feed(), list(islice(targets, MAX_TARGETS + 1))
-        frame = feed.take(image)
+        frame, listed = Frame(image), list(islice(targets, MAX_TARGETS + 1))
+        feed = Feed(frame.size)
         _check_count(len(listed))
         for number, target in enumerate(listed, 1):
             try:
@@ -55,8 +55,9 @@ class TrackerGroup:
     def add(self, image: ImageLike, target: Any) -> int:
         """Start on one more target, in the frame of the last `init` or `update`. Returns its id."""
         _check_count(len(self._by_id) + 1)
-        feed = self._feed or Feed()
-        target_id = self._start(feed, feed.take(image), target)
+        frame = Frame(image)
+        feed = self._feed or Feed(frame.size)
+        target_id = self._start(feed, frame, target)
         self._feed = feed
         return target_id
 
@@ -72,7 +73,7 @@ class TrackerGroup:
         """The targets' boxes in the next frame, as rows."""
         if self._feed is None:
             raise InputError("update was called before a successful init")
-        frame = self._feed.take(image)
+        frame = self._feed.take(Frame(image))
         return Tracker.update_together(self.trackers, frame) if self._by_id else np.empty((0, 4))
 
     def _start(self, feed: Feed, frame: Frame, target: Any) -> int:

@@ -1,6 +1,7 @@
 """The tracker that users drive."""
 
 import copy
+import os
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,17 +11,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sotkit.core import boxes, masks
-from sotkit.core.boxes import Floats, Size
+from sotkit.core.boxes import Floats
 from sotkit.core.building import BUILDING
 from sotkit.core.errors import InputError, WeightsError
+from sotkit.core.feed import Feed
 from sotkit.core.files import sha256
+from sotkit.core.footage import read_frames
 from sotkit.core.frames import Frame, ImageLike
 from sotkit.core.masks import Mask
 from sotkit.core.settings import HARDWARE_SETTINGS, Settings
 from sotkit.tracking import loop
 from sotkit.tracking.controller import Controller
 from sotkit.tracking.expert import Expert, start_expert
-from sotkit.tracking.feed import Feed
 from sotkit.tracking.pursuit import Pursuit
 from sotkit.tracking.relocating import RelocatingPursuit
 from sotkit.tracking.settings import PursuitSettings
@@ -51,26 +53,32 @@ class Tracker(Expert):
 
     def init(self, image: ImageLike, box: Any) -> None:
         """Forget the last target and start on the one at `box`: x, y, w, h, or a mask of the frame's size."""
-        self.__target, feed = None, Feed()
-        self.init_within(feed, feed.take(image), box)
+        self.__target, frame = None, Frame(image)
+        self.init_within(Feed(frame.size), frame, box)
 
     def update(self, image: ImageLike) -> Floats:
         """The target's box in the next frame. Also sets `score`, `lost` and `mask`."""
         self.__started("update")
-        return Tracker.update_together([self], self.__feed.take(image))[0]
+        return Tracker.update_together([self], self.__feed.take(Frame(image)))[0]
 
     def correct(self, image: ImageLike, box: Any) -> None:
         """Move the target to `box` on this frame, as a detector or a person saw it. What was learned is kept."""
-        target, frame = self.__started("correct"), self.__feed.take(image)
+        target = self.__started("correct")
+        frame, box, _ = _take_target(self.__feed, Frame(image), box)
         with self.running():
-            loop.correct(frame, target, _given_box(box, frame.size))
+            loop.correct(frame, target, box)
         self.score, self.lost = 1.0, False
 
-    def track(self, img_files: Iterable[ImageLike], box: Any, visualize: bool = False) -> tuple[Floats, Floats]:
-        """Run a whole sequence as got10k does: a box and a time per frame, with decoding left out of the time."""
+    def track(
+        self, img_files: Iterable[ImageLike] | str | os.PathLike[str], box: Any, visualize: bool = False
+    ) -> tuple[Floats, Floats]:
+        """Run a whole sequence as got10k does: a box and a time per frame, with decoding left out of the time.
+
+        The sequence is its images, or the path of a video or of a folder of frames.
+        """
         results: list[Floats] = []
         seconds = []
-        for file in img_files:
+        for file in read_frames(img_files) if isinstance(img_files, str | os.PathLike) else img_files:
             frame = Frame(file)
             started = time.perf_counter()
             if results:
@@ -120,13 +128,13 @@ class Tracker(Expert):
         return twin
 
     def init_within(self, feed: Feed, frame: Frame, target: Any) -> None:
-        """`init`, on a frame that `feed` has taken."""
-        mask = masks.parse_mask(target, frame.size)
-        box = _given_box(target if mask is None else masks.enclosing_box(mask), frame.size)
+        """`init`, on the latest frame of a `feed` that other trackers may share."""
+        frame, box, mask = _take_target(feed, frame, target)
         with self.running():
             mask = start_expert(self, frame, box, mask, np.random.default_rng(self.settings.seed))
             self.__target = loop.Target(self, self.make_controller(), self.make_pursuit(frame, box), box, mask)
-        self.__feed, self.score, self.lost, self.mask = feed, 1.0, False, mask
+        self.__feed, self.score, self.lost = feed, 1.0, False
+        self.mask = None if mask is None else feed.mask_out(mask)
 
     @staticmethod
     def update_together(trackers: Sequence["Tracker"], frame: Frame) -> Floats:
@@ -135,9 +143,9 @@ class Tracker(Expert):
             answers = loop.step(frame, [tracker.__started("update") for tracker in trackers])
         for tracker, answer in zip(trackers, answers, strict=True):
             tracker.score, tracker.lost = answer.score, answer.lost
-            if tracker.mask is not None:
-                tracker.mask = answer.mask
-        return np.array([answer.box for answer in answers])
+            if tracker.mask is not None and answer.mask is not None:
+                tracker.mask = tracker.__feed.mask_out(answer.mask)
+        return trackers[0].__feed.answer(np.array([answer.box for answer in answers]))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in self.__shared.values}
@@ -169,8 +177,12 @@ class Tracker(Expert):
         return self.__target
 
 
-def _given_box(box: Any, frame_size: Size) -> Floats:
-    return boxes.confine(boxes.cut_oversize(boxes.parse_box(box, frame_size), frame_size), frame_size)
+def _take_target(feed: Feed, frame: Frame, target: Any) -> tuple[Frame, Floats, Mask | None]:
+    """A frame, and the box or mask that the user gave for it, as the loop takes them."""
+    mask = masks.parse_mask(target, frame.size)
+    box = boxes.parse_box(target, frame.size) if mask is None else masks.enclosing_box(mask)
+    box = boxes.confine(boxes.cut_oversize(box, frame.size), frame.size)
+    return feed.take(frame, box), feed.box_in(box), None if mask is None else feed.mask_in(mask)
 
 
 def _show(frame: Frame, box: Floats) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
+from sotkit.core.feed import Feed
 from sotkit.core.frames import Frame
-from sotkit.core.intake import Intake
 from sotkit.data import camera, compositing
 from sotkit.data.compositing import Tint
 from sotkit.data.sampling import Draw, Sampler, draw_from
@@ -35,13 +35,13 @@ def make_clip(sampler: Sampler, length: int, rng: np.random.Generator) -> Clip:
 
 def _video_clip(draw: Draw, times: Floats) -> Clip:
     yield draw.subject.frame, draw.subject.box
-    first, last, intake = draw.frame_numbers[0], draw.frame_numbers[-1], Intake(draw.subject.frame.size)
+    first, last, feed = draw.frame_numbers[0], draw.frame_numbers[-1], Feed(draw.subject.frame.size)
     direction = 1 if draw.frame_number - first < last - draw.frame_number else -1  # where more of it lies
     for number in draw.frame_number + direction * times[1:]:
         if first <= number <= last:
             frame, subject = draw.scene.load(draw.object_index, int(number))
-            frame = intake.take(frame, None)
-            yield frame, None if subject is None else intake.box_in(subject.box)
+            frame = feed.take(frame)
+            yield frame, None if subject is None else feed.box_in(subject.box)
 
 
 class _Wander:

@@ -37,7 +37,9 @@ class CloseLook(NamedTuple):
     def box(self, trust: Floats | float = 1.0) -> Floats:
         """The rough box, with each edge moved by a share of what was found."""
         corners = np.concatenate([self.rough[:2], self.rough[:2] + self.rough[2:]]) + trust * self.moves
-        return boxes.from_centre((corners[:2] + corners[2:]) / 2, np.maximum(corners[2:] - corners[:2], self.rough[2:] / 3))
+        return boxes.from_centre(
+            (corners[:2] + corners[2:]) / 2, np.maximum(corners[2:] - corners[:2], self.rough[2:] / 3)
+        )
 
     def mask(self, within: Floats, frame_size: Size) -> Mask:
         """The target's pixels, of those `within` a box."""
@@ -82,7 +84,10 @@ class SharedRefiner:
 
     def __init__(self, path: Path, size: int, backend: Backend) -> None:
         backbone = weights.backbone_of(path)
-        parts = networks.shared(Backbone, backbone, backend.device), networks.shared(Refiner, path, backend.device, backbone)
+        parts = (
+            networks.shared(Backbone, backbone, backend.device),
+            networks.shared(Refiner, path, backend.device, backbone),
+        )
         self._runner, self._size = Runner(_refining(*parts), backend), size
 
     def reference(self, frame: Frame, box: Floats, mask: Mask | None) -> Reference:

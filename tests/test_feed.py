@@ -1,4 +1,4 @@
-"""Deep frames become 8-bit ones that show the target, at a steady brightness."""
+"""Frames of any depth and size become 8-bit ones that show the target, at a steady brightness and size."""
 
 import cv2
 import numpy as np
@@ -6,16 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import sotkit
 from sotkit import Frame
-from sotkit.core.intake import Intake
+from sotkit.core.boxes import overlap
+from sotkit.core.feed import Feed
 
 GREY = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 16), np.uint8), (160, 120))
 BOX = np.array([60.0, 40, 30, 30])
 
 
 def seen(frames):
-    intake = Intake((160, 120))
-    return [intake.take(Frame(frame), BOX).pixels()[..., 0].astype(float) for frame in frames]
+    feed = Feed((160, 120))
+    return [feed.take(Frame(frame), BOX).pixels()[..., 0].astype(float) for frame in frames]
 
 
 def assert_shows_the_picture(pixels, part=np.s_[20:, :]):
@@ -38,7 +40,7 @@ def test_a_sun_or_a_dead_border_does_not_flatten_the_target(extreme):
 def test_a_tiny_hot_target_in_a_cold_sky_stands_out_from_the_noise():
     sky = np.random.default_rng(0).normal(7000, 3, (480, 640)).astype(np.uint16)
     sky[200:206, 300:306] += 400
-    pixels = Intake((640, 480)).take(Frame(sky), np.array([298.0, 198, 10, 10])).pixels()
+    pixels = Feed((640, 480)).take(Frame(sky), np.array([298.0, 198, 10, 10])).pixels()
     assert pixels[:100].max() < 20 < 200 < pixels[203, 303, 0]
 
 
@@ -67,3 +69,28 @@ def test_a_blank_frame_leaves_the_levels_alone():
 def test_16_bit_files_keep_their_low_bits(tmp_path, suffix, channels):
     cv2.imwrite(str(path := tmp_path / f"deep{suffix}"), np.dstack([7800 + GREY.astype(np.uint16)] * channels))
     assert_shows_the_picture(Frame(path).pixels()[..., 0])
+
+
+def test_a_tracker_follows_a_target_in_thermal_counts(clip):
+    greys, truth = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in clip[0][:15]], clip[1][:15]
+    tracker = sotkit.create("fct")
+    usual, thermal = (
+        overlap(tracker.track(frames, truth[0])[0], truth).mean()
+        for frames in (greys, [29315 + grey.astype(np.uint16) for grey in greys])
+    )
+    assert thermal > usual - 0.05 > 0.6
+
+
+def test_boxes_are_given_and_answered_in_the_size_of_their_own_frame():
+    group, large = sotkit.TrackerGroup("ncc"), cv2.resize(GREY, (320, 240))
+    group.init(GREY, [BOX])
+    assert group.update(large)[0] == pytest.approx(2 * BOX, abs=1)
+    group.add(large, (40, 40, 50, 50))
+    group.correct(0, large, 2 * BOX)
+    assert group.update(GREY) == pytest.approx(np.array([BOX, (20, 20, 25, 25)]), abs=1)
+
+
+def test_track_takes_the_path_of_footage(tmp_path):
+    for number in range(3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.roll(GREY, 2 * number, axis=1))
+    assert sotkit.create("ncc").track(str(tmp_path), BOX)[0][:, 0] == pytest.approx([60, 62, 64], abs=0.5)
