@@ -14,7 +14,7 @@ from sotkit.core.registry import Entry
 from sotkit.methods.sam2 import hub
 from sotkit.methods.sam2.tracker import SAM2Settings
 from sotkit_harness.cli import main
-from sotkit_harness.traffic import traffic_clip, write_sequence
+from sotkit_harness.media.traffic import traffic_clip, write_sequence
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sotkit_harness.bench import sweep
-from sotkit_harness.bench.footage import Clip
+from sotkit_harness.studies.bench import sweep
+from sotkit_harness.studies.bench.footage import Clip
 
 
 def test_reframing_keeps_the_box_on_the_target():

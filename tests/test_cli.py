@@ -10,8 +10,8 @@ import sotkit
 from sotkit.core.boxes import overlap
 from sotkit.core.frame_files import list_images
 from sotkit.data.annotations import read_boxes
-from sotkit_harness import peers
-from sotkit_harness.video import video_writer
+from sotkit_harness.adapters import peers
+from sotkit_harness.media.video import video_writer
 
 
 @pytest.fixture(scope="module")

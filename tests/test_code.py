@@ -7,7 +7,7 @@ import pytest
 
 import sotkit
 from sotkit.core import code
-from sotkit_harness import evaluation
+from sotkit_harness.evaluation import command as evaluation
 from toy_benchmarks import only_entry, otb, write
 
 TRACKER = """

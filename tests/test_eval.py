@@ -9,8 +9,9 @@ from distributed import LocalCluster
 import sotkit
 import toy_benchmarks as toy
 from sotkit.data.annotations import read_boxes
-from sotkit_harness import evaluation, running, tracker_specs
-from sotkit_harness.video import video_writer
+from sotkit_harness.evaluation import command as evaluation
+from sotkit_harness.execution import running, tracker_specs
+from sotkit_harness.media.video import video_writer
 from toy_benchmarks import Wobble, only_entry, rows, scores, walk, write
 
 

@@ -6,7 +6,7 @@ import pytest
 from sotkit import Frame
 from sotkit.features.crops import Window, crop
 from sotkit.features.openvino_import import openvino
-from sotkit_harness import export
+from sotkit_harness.tools import export
 
 
 def test_the_exported_graphs_find_the_target_when_wired_as_described(cli, clip, tmp_path):

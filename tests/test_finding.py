@@ -8,10 +8,10 @@ import pytest
 
 import toy_benchmarks as toy
 from sotkit.data.sequences import annotation_files, find_sequences
-from sotkit_harness.benchmarks import Benchmark, list_benchmark
-from sotkit_harness.other_results import find_results, read_results
-from sotkit_harness.rules import RULES
-from sotkit_harness.video import video_writer
+from sotkit_harness.evaluation.compared import find_results, read_results
+from sotkit_harness.evaluation.datasets import Benchmark, list_benchmark
+from sotkit_harness.evaluation.rules import RULES
+from sotkit_harness.media.video import video_writer
 from toy_benchmarks import frames, rows, walk, write
 
 TRUTH, OTHER = rows(walk(3)), rows(walk(3) + 1)

@@ -12,7 +12,7 @@ from sotkit.core import boxes, masks, weights
 from sotkit.core.settings import Settings
 from sotkit.data.readers import read_dataset
 from sotkit_harness.labelling import detector, pieces, tracks
-from sotkit_harness.traffic import write_sequence
+from sotkit_harness.media.traffic import write_sequence
 
 GROUND = cv2.resize(np.random.default_rng(0).integers(60, 110, (6, 8, 3), np.uint8), (128, 96))
 

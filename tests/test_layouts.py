@@ -15,7 +15,7 @@ from sotkit import Frame
 from sotkit.data.layouts.uav123 import UAV_STARTS
 from sotkit.data.regions import enclosing_boxes
 from sotkit.data.sequences import find_sequences
-from sotkit_harness.running import decode
+from sotkit_harness.media.decoding import decode
 from toy_benchmarks import frames, rows, walk, write
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import sotkit
 from sotkit.core import masks
-from sotkit_harness.video import Mark, annotate
+from sotkit_harness.media.video import Mark, annotate
 
 
 def filled(box, size=(120, 90)):

@@ -19,9 +19,10 @@ import pytest
 import sotkit
 import toy_benchmarks as toy
 from sotkit.core.files import exclusive
-from sotkit_harness import evaluation, parallel
 from sotkit_harness.cli import main
-from sotkit_harness.robustness import benchmark
+from sotkit_harness.evaluation import command as evaluation
+from sotkit_harness.execution import parallel
+from sotkit_harness.studies.robustness import benchmark
 from toy_benchmarks import Wobble, only_entry, rows, scores, walk, write
 
 NOISE = "--corruption", "contrast", "--severity", 1

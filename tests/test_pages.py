@@ -1,4 +1,4 @@
-from sotkit_harness.pages import element, html_table, line_plot, page
+from sotkit_harness.reports.pages import element, html_table, line_plot, page
 
 
 def test_names_stay_text_in_tables_and_plots():

@@ -5,9 +5,9 @@ import torch
 
 import toy_benchmarks as toy
 from sotkit import InputError
-from sotkit_harness import parallel
-from sotkit_harness.parallel import Failure, Parallelism
-from sotkit_harness.tracker_specs import TrackerSpec
+from sotkit_harness.execution import parallel
+from sotkit_harness.execution.parallel import Failure, Parallelism
+from sotkit_harness.execution.tracker_specs import TrackerSpec
 
 
 def fragile(task):

@@ -10,9 +10,9 @@ from sotkit.core.frames import open_image
 from sotkit.data.annotations import read_boxes
 from sotkit.data.corruptions import Corruption, select
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.robustness.benchmark import score
-from sotkit_harness.robustness.footage import Footage, choose_footage
-from sotkit_harness.traffic import write_sequence
+from sotkit_harness.media.traffic import write_sequence
+from sotkit_harness.studies.robustness.benchmark import score
+from sotkit_harness.studies.robustness.footage import Footage, choose_footage
 
 CONDITIONS = ("--corruption", "impulse_noise", "contrast", "--severity", 5)
 SMALL = (*CONDITIONS, "--frames", 4)

@@ -16,8 +16,8 @@ from PIL import Image
 import toy_benchmarks as toy
 from sotkit.data.sequences import AnnotatedSequence, find_sequences
 from sotkit_harness import metrics
-from sotkit_harness.failures import failure_index
-from sotkit_harness.rules import RULES
+from sotkit_harness.evaluation.failures import failure_index
+from sotkit_harness.evaluation.rules import RULES
 from toy_benchmarks import only_entry, rows, walk, write
 
 

@@ -7,10 +7,10 @@ import sotkit
 import toy_benchmarks as toy
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.annotations import read_boxes
-from sotkit_harness import evaluation
-from sotkit_harness.passes import Pass, spread_passes
-from sotkit_harness.running import pictures
-from sotkit_harness.video import video_writer
+from sotkit_harness.evaluation import command as evaluation
+from sotkit_harness.execution.passes import Pass, spread_passes
+from sotkit_harness.media.decoding import pictures
+from sotkit_harness.media.video import video_writer
 from toy_benchmarks import Wobble, only_entry, rows, scores, walk, write
 
 

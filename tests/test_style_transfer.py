@@ -21,7 +21,7 @@ from sotkit.methods.adain.stylizer import Stylizer
 from sotkit.methods.goturn.pairs import make_pairs
 from sotkit.training.command import train
 from sotkit.training.request import Request
-from sotkit_harness.training import HARNESS
+from sotkit_harness.tools.training_hooks import HARNESS
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 
 import toy_benchmarks as toy
 from sotkit.core import weights
-from sotkit_harness import archives
-from sotkit_harness.submission import _protocol_warnings
-from sotkit_harness.tracker_specs import TrackerSpec
+from sotkit_harness.execution.tracker_specs import TrackerSpec
+from sotkit_harness.submission import archives
+from sotkit_harness.submission.command import _protocol_warnings
 from toy_benchmarks import rows, walk, write
 
 FIRST = "GOT-10k_Test_000001/GOT-10k_Test_000001"

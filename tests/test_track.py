@@ -15,8 +15,8 @@ from sotkit import Frame, InputError, TrackerGroup
 from sotkit.core.footage import read_frames
 from sotkit.data.sequences import find_sequences
 from sotkit_harness.cli import main
-from sotkit_harness.running import pictures
-from sotkit_harness.track import Painter
+from sotkit_harness.media.decoding import pictures
+from sotkit_harness.tools.track import Painter
 from videos import BOX, picture, punch_hole, write_video
 
 TRACK = ("track", "--tracker", "ncc", "--box", BOX)

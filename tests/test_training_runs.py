@@ -31,7 +31,7 @@ from sotkit.training.checkpoint import Checkpoint
 from sotkit.training.learner import Learner
 from sotkit.training.recipe import Job
 from sotkit_harness.cli import main
-from sotkit_harness.traffic import traffic_clip, write_sequence
+from sotkit_harness.media.traffic import traffic_clip, write_sequence
 
 TESTS = Path(__file__).parent
 SOTKIT = [sys.executable, "-m", "sotkit_harness"]
@@ -103,7 +103,9 @@ def test_a_checkpoint_is_refused_once_anything_that_decides_it_has_changed(cli, 
 
 
 def test_changed_masks_styles_or_starting_weights_are_refused(cli, cli_error, toy, stills_root, monkeypatch):
-    monkeypatch.setattr("sotkit_harness.training.stylize", lambda data, _, out, *rest: shutil.copytree(data, out))
+    monkeypatch.setattr(
+        "sotkit_harness.tools.training_hooks.stylize", lambda data, _, out, *rest: shutil.copytree(data, out)
+    )
     shutil.copytree(stills_root, "stills")
     shutil.copytree(stills_root / "images", "paintings")
     cli(*toy, "--out", "first")

@@ -7,7 +7,7 @@ from pydantic import Field
 
 import sotkit
 import toy_benchmarks as toy
-from sotkit_harness import evaluation
+from sotkit_harness.evaluation import command as evaluation
 from toy_benchmarks import only_entry, write
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sotkit import InputError
-from sotkit_harness.patching import patched
+from sotkit_harness.adapters.patching import patched
 
 try:
     from got10k import datasets, experiments

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 import sotkit
 from sotkit import InputError
-from sotkit_harness.editions import claim, edition
-from sotkit_harness.patching import patched
+from sotkit_harness.adapters.editions import claim, edition
+from sotkit_harness.adapters.patching import patched
 
 
 class PysotTracker:

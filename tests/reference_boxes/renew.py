@@ -6,7 +6,7 @@ from pathlib import Path
 
 import sotkit
 from sotkit.data.annotations import format_boxes
-from sotkit_harness.traffic import traffic_clip
+from sotkit_harness.media.traffic import traffic_clip
 
 conftest = runpy.run_path(str(Path(__file__).parents[1] / "conftest.py"))
 conftest["shrink_sam2"]()

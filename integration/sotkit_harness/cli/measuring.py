@@ -39,8 +39,8 @@ def register(commands: Commands) -> None:
 
 def _bench(args: argparse.Namespace) -> None:
     from sotkit import InputError
-    from sotkit_harness.bench.accuracy import bench
-    from sotkit_harness.bench.sweep import sweep
+    from sotkit_harness.studies.bench.accuracy import bench
+    from sotkit_harness.studies.bench.sweep import sweep
 
     if args.interfaces:
         print(sweep(args.root[0] if args.root else None, given_specs(args, args.tracker), args.peers))
@@ -51,12 +51,12 @@ def _bench(args: argparse.Namespace) -> None:
 
 
 def _ablate(args: argparse.Namespace) -> None:
-    from sotkit_harness.ablation import ablate
+    from sotkit_harness.studies.switch_ablation import ablate
 
     print(ablate(args.root, create_trackers(args, [args.tracker])[0]))
 
 
 def _cutaway(args: argparse.Namespace) -> None:
-    from sotkit_harness.cutaway import cutaway
+    from sotkit_harness.studies.cutaway import cutaway
 
     print(cutaway(args.root, create_trackers(args, args.tracker)))

@@ -60,10 +60,10 @@ def _add_corruption_options(sub: Parser) -> None:
 
 def _robustness(args: argparse.Namespace) -> None:
     from sotkit.data.corruptions import select
-    from sotkit_harness.report import table
-    from sotkit_harness.robustness.benchmark import run_benchmark
-    from sotkit_harness.robustness.footage import choose_footage
-    from sotkit_harness.robustness.report import main_table, scope
+    from sotkit_harness.reports.tables import table
+    from sotkit_harness.studies.robustness.benchmark import run_benchmark
+    from sotkit_harness.studies.robustness.footage import choose_footage
+    from sotkit_harness.studies.robustness.report import main_table, scope
 
     corruptions = select(args.corruption, args.severity or (_QUICK_SEVERITIES if args.quick else ()))
     sequences = choose_footage(args.root, args.sequence, args.frames, args.quick)
@@ -75,12 +75,12 @@ def _robustness(args: argparse.Namespace) -> None:
 
 def _corrupt(args: argparse.Namespace) -> None:
     from sotkit.data.corruptions import select
-    from sotkit_harness.altering import corrupt
+    from sotkit_harness.copying.command import corrupt
 
     print(corrupt(args.data, args.out, select(args.corruption, args.severity, args.seed), given_parallelism(args)))
 
 
 def _stylize(args: argparse.Namespace) -> None:
-    from sotkit_harness.altering import stylize
+    from sotkit_harness.copying.command import stylize
 
     print(stylize(args.data, args.styles, args.out, args.alpha, args.seed, args.device))

@@ -16,8 +16,8 @@ from sotkit_harness.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from sotkit_harness.parallel import Parallelism
-    from sotkit_harness.tracker_specs import TrackerSpec
+    from sotkit_harness.execution.parallel import Parallelism
+    from sotkit_harness.execution.tracker_specs import TrackerSpec
 
 
 def add_parallel_options(sub: Parser) -> None:
@@ -36,14 +36,14 @@ def add_starts_option(sub: Parser) -> None:
 
 
 def given_parallelism(args: argparse.Namespace) -> "Parallelism":
-    from sotkit_harness.parallel import Parallelism
+    from sotkit_harness.execution.parallel import Parallelism
 
     threads = str(getattr(args, "threads", ""))  # the tracker reports a bad value
     return Parallelism(args.jobs, args.cluster, max(int(threads), 1) if threads.isdecimal() else 1)
 
 
 def given_specs(args: argparse.Namespace, names: Sequence[str]) -> list["TrackerSpec"]:
-    from sotkit_harness.tracker_specs import TrackerSpec
+    from sotkit_harness.execution.tracker_specs import TrackerSpec
 
     return [TrackerSpec.of(name, given_settings(args)) for name in names]
 
@@ -100,9 +100,9 @@ def _range(text: str) -> tuple[str, str, str]:
 
 def _eval(args: argparse.Namespace) -> None:
     from sotkit import InputError
-    from sotkit_harness.benchmarks import raise_failures
-    from sotkit_harness.evaluation import evaluate
-    from sotkit_harness.report import ranking
+    from sotkit_harness.evaluation.command import evaluate
+    from sotkit_harness.evaluation.datasets import raise_failures
+    from sotkit_harness.evaluation.report import ranking
 
     if not (args.tracker or args.compare):
         raise InputError("give --tracker, --compare or both")
@@ -114,20 +114,20 @@ def _eval(args: argparse.Namespace) -> None:
 
 
 def _tune(args: argparse.Namespace) -> None:
-    from sotkit_harness.tuning import tune
+    from sotkit_harness.studies.tuning import tune
 
     (spec,) = given_specs(args, [args.tracker])
     print(tune(args.root, spec, args.vary, args.trials, args.starts, args.out, given_parallelism(args)))
 
 
 def _submit(args: argparse.Namespace) -> None:
-    from sotkit_harness.submission import submit
+    from sotkit_harness.submission.command import submit
 
     (spec,) = given_specs(args, [args.tracker])
     print(submit(args.root, spec, args.out, args.partial, given_parallelism(args), args.force))
 
 
 def _validate(args: argparse.Namespace) -> None:
-    from sotkit_harness.submission import check
+    from sotkit_harness.submission.command import check
 
     print(check(args.archive, args.root, args.partial))

@@ -48,8 +48,8 @@ def _box(text: str) -> list[float]:
 
 
 def _demo(args: argparse.Namespace) -> None:
-    from sotkit_harness.demo import VIDEO_FILE, demo
-    from sotkit_harness.report import ranking
+    from sotkit_harness.evaluation.report import ranking
+    from sotkit_harness.tools.demo import VIDEO_FILE, demo
 
     print(ranking(demo(given_specs(args, args.tracker), args.out)))
     print(f"\nVideo: {args.out / VIDEO_FILE}\nReport: {args.out / 'report.html'}")
@@ -57,7 +57,7 @@ def _demo(args: argparse.Namespace) -> None:
 
 def _list(args: argparse.Namespace) -> None:
     import sotkit
-    from sotkit_harness.listing import describe
+    from sotkit_harness.tools.listing import describe
 
     print("\n\n".join(map(describe, sotkit.list_trackers())))
 
@@ -65,7 +65,7 @@ def _list(args: argparse.Namespace) -> None:
 def _track(args: argparse.Namespace) -> None:
     from sotkit import TrackerGroup
     from sotkit.core.registry import Entry
-    from sotkit_harness.track import track
+    from sotkit_harness.tools.track import track
 
     group = TrackerGroup(args.tracker, **(settings := given_settings(args)))
     files = [value for _, value in Entry(args.tracker).settings(**settings) if isinstance(value, Path)]
@@ -73,6 +73,6 @@ def _track(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from sotkit_harness.export import export
+    from sotkit_harness.tools.export import export
 
     print(export(args.name, given_settings(args), args.out))

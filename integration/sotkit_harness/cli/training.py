@@ -65,7 +65,7 @@ def _rate(text: str) -> float:
 def _train(args: argparse.Namespace) -> None:
     from sotkit.training.command import train
     from sotkit.training.request import LATEST, STYLE_DECODER, Request
-    from sotkit_harness.training import HARNESS
+    from sotkit_harness.tools.training_hooks import HARNESS
 
     out = args.out or Path("runs") / Path(args.name).stem
     names = "steps", "batch", "scratch", "compile", "workers", "styles", "start", "val", "val_every", "no_val"

@@ -9,7 +9,7 @@ from tqdm import tqdm
 import sotkit
 from sotkit import Frame, InputError, Tracker
 from sotkit.core.files import exclusive
-from sotkit_harness.benchmarks import raise_failures
+from sotkit_harness.evaluation.datasets import raise_failures
 from sotkit_harness.labelling import detector, pieces, tracks
 from sotkit_harness.labelling.folder import LabelFolder
 from sotkit_harness.labelling.pieces import Piece

@@ -19,7 +19,7 @@ from vot.tracker import (
     Trajectory,
 )
 
-from sotkit_harness.editions import claim
+from sotkit_harness.adapters.editions import claim
 from sotkit_harness.vot import ABSENCE_PROPERTY, SERVER
 
 _LONG_TERM = ("longterm", "redetection")  # what the official stacks call these experiments

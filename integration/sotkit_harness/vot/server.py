@@ -14,7 +14,7 @@ import trax
 
 import sotkit
 from sotkit.core.boxes import Floats
-from sotkit_harness.editions import edition
+from sotkit_harness.adapters.editions import edition
 from sotkit_harness.vot import ABSENCE_PROPERTY, SETTINGS_VARIABLE, TRACKER_VARIABLE, regions
 
 

@@ -24,7 +24,7 @@ from sotkit.core.registry import Entry
 from sotkit.core.settings import HARDWARE_SETTINGS
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.benchmarks import read_benchmark
+from sotkit_harness.evaluation.datasets import read_benchmark
 from sotkit_harness.vot import BLOCK_BEGIN, BLOCK_END, REGISTRY, SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
 from sotkit_harness.vot.stacks import anchors, local_stack
 

@@ -1,0 +1,1 @@
+"""`sotkit corrupt` and `sotkit stylize`: copies of a data set with changed pictures."""

@@ -1,0 +1,1 @@
+"""`sotkit eval`: data sets, their scoring rules, and the report."""

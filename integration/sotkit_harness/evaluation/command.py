@@ -1,0 +1,152 @@
+"""`sotkit eval`: from a data set folder to boxes, scores and a report."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sotkit import InputError
+from sotkit.core.files import exclusive, read_text, write_text
+from sotkit.data.sequences import AnnotatedSequence
+from sotkit_harness.evaluation.compared import find_results, read_results
+from sotkit_harness.evaluation.datasets import Benchmark, list_benchmark, raise_failures, select_sequences
+from sotkit_harness.evaluation.failures import worst_sequences
+from sotkit_harness.evaluation.report import html_report
+from sotkit_harness.evaluation.rules import RULES, Rule, choose_rule
+from sotkit_harness.evaluation.scores import Entrant, score
+from sotkit_harness.execution.collecting import collect
+from sotkit_harness.execution.parallel import Parallelism
+from sotkit_harness.execution.passes import Pass, spread_passes
+from sotkit_harness.execution.running import Run
+from sotkit_harness.execution.stored_runs import StoredRuns
+from sotkit_harness.execution.tracker_specs import TrackerSpec
+from sotkit_harness.reports.replaceable import check_replaceable
+
+SCORES_FORMAT = 1
+SCORES_FILE, REPORT_FILE = "scores.json", "report.html"
+_NOTHING_SCORED = "no sequence could be scored: "
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A data set, with each sequence bound to the rule that scores it."""
+
+    benchmark: Benchmark
+    rule: str
+    judges: list[Rule]
+    failed: dict[str, str]
+
+    @classmethod
+    def read(cls, root: Path, subset: str = "", rule: str | None = None, names: Sequence[str] = ()) -> "Judged":
+        listed = list_benchmark(root, subset, videos=True)
+        benchmark = Benchmark.read(select_sequences(listed, names, root))
+        if subset and subset != benchmark.subset:
+            other = f"; it has {benchmark.subset!r}" if benchmark.subset else ""
+            raise InputError(f"{root} has no subset {subset!r}{other}")
+        rule, failed, judges = choose_rule(benchmark, rule), dict(benchmark.failed), []
+        for sequence in benchmark.sequences:
+            try:
+                judges.append(RULES[rule](sequence))
+            except InputError as error:
+                failed[sequence.name] = str(error)
+        return cls(benchmark, rule, judges, failed)
+
+    def passes(self, starts: int) -> list[Pass]:
+        return [course for judge in self.judges for course in spread_passes(judge.sequence, starts)]
+
+
+def by_sequence(passes: Sequence[Pass], runs: Mapping[str, Run]) -> dict[str, list[Run]]:
+    grouped: dict[str, list[Run]] = {}
+    for course in passes:
+        grouped.setdefault(course.sequence.name, []).append(runs[course.name])
+    return grouped
+
+
+def evaluate(
+    root: Path,
+    specs: Sequence[TrackerSpec],
+    out: Path,
+    parallelism: Parallelism = Parallelism(),  # noqa: B008
+    compared: Sequence[Path] = (),
+    subset: str = "",
+    rule: str | None = None,
+    *,
+    names: Sequence[str] = (),
+    starts: int = 1,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Write each tracker's boxes, then scores.json and report.html. Returns the scores, which name failed sequences."""
+    if compared and starts > 1:
+        raise InputError("--compare cannot go with --starts: other tools' results hold one pass")
+    judged, dataset = Judged.read(root, subset, rule, names), root.resolve().name
+    if not judged.judges:
+        raise_failures(judged.failed, _NOTHING_SCORED)
+    with exclusive(out):
+        check_replaceable(out / SCORES_FILE, out / REPORT_FILE)
+        others = _compared(compared, [judge.sequence for judge in judged.judges])
+        passes, failed, own = judged.passes(starts), judged.failed, {}
+        if specs:
+            folders = {Path(entrant.facts["results"]).resolve() for entrant in others.values()}
+            collected = collect(passes, specs, out, parallelism, force, folders)
+            failed = failed | collected.failed
+            if not (passes := [course for course in passes if course.sequence.name not in failed]):
+                raise_failures(failed, _NOTHING_SCORED)
+            for tracker in collected.identities:
+                facts = {"settings": tracker.settings, "digest": tracker.digest}
+                own[tracker.name] = Entrant(by_sequence(passes, collected.runs[tracker.name]), facts)
+        entrants = dict(_earlier(out, dataset, passes, skip=[*own, *others])) | own
+        entrants |= {f"{name} (compared)" if name in own else name: entrant for name, entrant in others.items()}
+
+        judges = [judge for judge in judged.judges if judge.sequence.name not in failed]
+        entries, traces = {}, {}
+        for name, entrant in entrants.items():
+            entries[name], traces[name] = score(entrant, judges)
+        scores = {
+            "format": SCORES_FORMAT,
+            "dataset": dataset,
+            "layout": ", ".join(judged.benchmark.layouts),
+            "subset": judged.benchmark.subset,
+            "rule": RULES[judged.rule].text,
+            "rule_name": judged.rule,
+            "starts": starts,
+            "failed": failed,
+            "trackers": entries,
+        }
+        write_text(out / SCORES_FILE, json.dumps(scores, indent=1, default=str) + "\n")
+        worst = worst_sequences(scores, [judge.sequence for judge in judges], traces)
+        write_text(out / REPORT_FILE, html_report(scores, worst))
+    return scores
+
+
+def _compared(folders: Sequence[Path], sequences: Sequence[AnnotatedSequence]) -> dict[str, Entrant]:
+    found: dict[str, Path] = {}
+    for folder in folders:
+        for name, path in find_results(folder, sequences).items():
+            found[name if found.get(name, path) == path else str(path)] = path
+    return {name: Entrant(read_results(path, sequences), {"results": str(path)}) for name, path in found.items()}
+
+
+def _earlier(out: Path, dataset: str, passes: Sequence[Pass], skip: Sequence[str]) -> Iterator[tuple[str, Entrant]]:
+    """The trackers that an earlier run scored stay in the comparison, while their results are there."""
+    entries = {}
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # no file, or not one of ours
+        scores = json.loads(read_text(out / SCORES_FILE))
+        if (scores["format"], scores["dataset"]) == (SCORES_FORMAT, dataset):
+            entries = {name: dict(entry) for name, entry in scores["trackers"].items() if name not in skip}
+    stores = {course.name: StoredRuns(course) for course in passes if entries}
+    sequences = [course.sequence for course in passes if not course.start]
+    for name, entry in entries.items():
+        kept, runs = ["settings", "digest", "results"], None
+        if "digest" in entry:
+            loaded = {key: run for key, store in stores.items() if (run := store.load(out / name, entry["digest"]))}
+            runs = by_sequence(passes, loaded) if len(loaded) == len(stores) else None
+        elif len(sequences) == len(passes) and ("results" in entry or set(entry.get("sequences", ())) == set(stores)):
+            kept += [] if "results" in entry else ["fps", "long_term"]  # from before results had records
+            with suppress(InputError, OSError):
+                runs = read_results(Path(entry.get("results", out / name)), sequences)
+        if runs:
+            yield name, Entrant(runs, {key: entry[key] for key in kept if key in entry})
+        else:
+            print(f"{name} leaves the comparison: it lacks results for these sequences and starts as they are now")

@@ -1,0 +1,1 @@
+"""Running trackers over sequences, on any number of workers, and storing the runs."""

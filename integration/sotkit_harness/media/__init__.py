@@ -1,0 +1,1 @@
+"""Pictures in and out: decoding, cameras, drawing, video, and the generated clip."""

@@ -1,0 +1,1 @@
+"""The tables and pages that all reports are made of."""

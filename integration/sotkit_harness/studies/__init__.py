@@ -1,0 +1,1 @@
+"""Measurements beside the benchmarks: speed, robustness, ablations and tuning."""

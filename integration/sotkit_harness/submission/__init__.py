@@ -1,0 +1,1 @@
+"""`sotkit submit` and `sotkit validate`: archives for the leaderboards."""
