@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_the_demo_runs_from_the_wheel_alone(tmp_path):

@@ -91,7 +91,7 @@ def test_lost_is_raised_when_the_target_leaves_the_frame(tracker, clip):
 
 
 def test_stored_boxes_are_reproduced_and_swapped_colours_are_not(name, clip):
-    stored = np.loadtxt(Path(__file__).parent / "reference_boxes" / f"{name}.txt", delimiter=",")
+    stored = np.loadtxt(Path(__file__).parents[1] / "reference_boxes" / f"{name}.txt", delimiter=",")
     stored = stored[:3] if "atom" in name else stored  # its box ascent amplifies rounding from frame to frame
     tracker, frames = create_with(name, device="cpu", precision="f32"), clip[0][: len(stored)]
     assert np.abs(tracker.track(frames, stored[0])[0] - stored).max() < 0.1

@@ -33,7 +33,7 @@ from sotkit.training.recipe import Job
 from sotkit_harness.cli import main
 from sotkit_harness.media.traffic import traffic_clip, write_sequence
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 SOTKIT = [sys.executable, "-m", "sotkit_harness"]
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
 EAGER = ["--set", "compiled=false", "--batch", 1]

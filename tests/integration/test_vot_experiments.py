@@ -72,7 +72,7 @@ class Workspace:
         self.cli("vot", "init", self.folder, "--tracker", definition, *options)
         self.name, registry = sotkit.create(definition).label, self.folder / "trackers.ini"
         entry = f"[{self.name}]"
-        registry.write_text(registry.read_text().replace(entry, f"{entry}\npaths = {Path(__file__).parent}"))
+        registry.write_text(registry.read_text().replace(entry, f"{entry}\npaths = {Path(__file__).parents[1]}"))
 
     def run(self, command, *options):
         self.monkeypatch.setattr(sys, "argv", ["vot", command, self.name, "--workspace", str(self.folder), *options])
