@@ -8,12 +8,14 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from sotkit.core.files import replacing
 from sotkit.core.weights import MANIFEST, SHIPPED, Manifest, verify
 from sotkit.data.readers import read_dataset
+from sotkit.training.recipe import BACKBONE_FILE
 from sotkit.training.signals import HeldSignals
 
 # Each process takes a full batch, so their number is part of a recipe.
@@ -22,27 +24,58 @@ LAUNCHERS = {"backbone": TWO_PROCESSES, "siamfc": TWO_PROCESSES}
 # Each stage stands on the shipped files as the stages before it have left them.
 HEADS = ("siamfc", "cfnet", "atom", "siamrpnpp", "noisyotnet", "act")
 SWITCHES = ("dtnet-fct-siamfc", "dtnet-atom-siamrpnpp", "dtnet", "dtnet-fast", "dtnet-sam2")
-STAGES = ("backbone", *HEADS, *SWITCHES, "adain", "goturn", "goturn-stylized")
+STAGES = ("refiner", "backbone", *HEADS, *SWITCHES, "adain", "goturn", "goturn-stylized")
 STYLED = ("adain", "goturn-stylized")
-STEPS = {"dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
+STEPS = {"refiner": 28800, "dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
+# These two stages run `sotkit train backbone`. The first leaves the trackers on the backbone that they have.
+BACKBONE_RUNS = {
+    "refiner": {"backbone": "refiner-backbone", "weights": "refiner-fct", "refiner": "refiner"},
+    "backbone": {"backbone": "backbone", "weights": "fct", "refiner": "refiner"},
+}
 
 
 def shipped_names(stage: str) -> dict[str, str]:
     """The networks that a stage trains, and the names under which they are shipped."""
-    if stage == "backbone":
-        return {"backbone": "backbone", "weights": "fct"}
+    if stage in BACKBONE_RUNS:
+        return BACKBONE_RUNS[stage]
     return {"backbone": f"{stage}-backbone", "weights": stage} if stage.startswith("goturn") else {"weights": stage}
 
 
-def install(run: Path, names: dict[str, str], folder: Path) -> None:
-    """No file in `folder` is replaced before all new ones are written."""
-    manifest = Manifest.read(folder)
-    with HeldSignals(), ExitStack() as files:
-        new_manifest = files.enter_context(replacing(folder / MANIFEST))
-        for made, shipped in names.items():
-            manifest.files[f"{shipped}.safetensors"] = verify(source := run / f"{made}.safetensors")
-            shutil.copyfile(source, files.enter_context(replacing(folder / f"{shipped}.safetensors")))
-        new_manifest.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+def install(stage: str, run: Path, folder: Path) -> None:
+    files = {f"{shipped}.safetensors": run / f"{made}.safetensors" for made, shipped in shipped_names(stage).items()}
+    dropped = []
+    if stage == "backbone":
+        replaced = verify(folder / BACKBONE_FILE).sha256
+        if replaced != verify(files[BACKBONE_FILE]).sha256:  # users' heads find it by its hash
+            files[f"backbone-{replaced[:8]}.safetensors"] = folder / BACKBONE_FILE
+        dropped = ["refiner-backbone.safetensors", "refiner-fct.safetensors"]
+    copy_weights(files, folder, dropped)
+
+
+def copy_weights(files: dict[str, Path], folder: Path, dropped: Sequence[str] = ()) -> None:
+    """No file in `folder` is replaced or dropped before all new ones are written."""
+    listed = Manifest.read(folder).files if (folder / MANIFEST).exists() else {}
+    listed |= {name: verify(source) for name, source in files.items()}
+    manifest = Manifest(files={name: record for name, record in listed.items() if name not in dropped})
+    with HeldSignals():
+        with ExitStack() as stack:
+            new_manifest = stack.enter_context(replacing(folder / MANIFEST))
+            for name, source in files.items():
+                shutil.copyfile(source, stack.enter_context(replacing(folder / name)))
+            new_manifest.write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        for name in dropped:
+            (folder / name).unlink(missing_ok=True)
+
+
+def starting_folder(work: Path) -> Path:
+    """A copy of the refiner stage's shipped files. It outlasts them, so that the same command still resumes."""
+    folder = work / "backbone-start"
+    files = {f"{made}.safetensors": SHIPPED / f"{name}.safetensors" for made, name in shipped_names("refiner").items()}
+    if files[BACKBONE_FILE].exists():
+        copy_weights(files, folder)
+    elif not (folder / MANIFEST).exists():
+        sys.exit(f"--start needs {files[BACKBONE_FILE]}, which the stage refiner makes.")
+    return folder
 
 
 def has_masks_by_people(path: Path) -> bool:
@@ -50,10 +83,11 @@ def has_masks_by_people(path: Path) -> bool:
     return dataset.layout == "DAVIS" and not dataset.is_model_labelled
 
 
-def train(stage: str, data: list[Path], styles: Path | None, run: Path) -> int:
+def train(stage: str, data: list[Path], styles: Path | None, run: Path, start: Path | None) -> int:
     """The exit status, which is 0 only if `run` is finished, and stands on today's data and shipped files."""
-    command: list[str | Path] = [sys.executable, *LAUNCHERS.get(stage, ()), "-m", "sotkit_harness", "train", stage]
-    command += ["--compile" if stage == "backbone" else "--scratch"]
+    command: list[str | Path] = [sys.executable, *LAUNCHERS.get(stage, ()), "-m", "sotkit_harness", "train"]
+    command += ["backbone", "--compile"] if stage in BACKBONE_RUNS else [stage, "--scratch"]
+    command += ["--start", start, "--no-val"] if start else []
     command += ["--styles", styles] if styles and stage in STYLED else []
     command += ["--steps", str(STEPS[stage])] if stage in STEPS else []
     # SAM outlines whole, visible objects, so its switch learns from video that is annotated that way.
@@ -70,13 +104,17 @@ def main() -> None:
     parser.add_argument("data", type=Path, nargs="+", help="data set folders")
     parser.add_argument("--styles", type=Path, help="folder of paintings; without it, the stages that need it are kept")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="for checkpoints (default: %(default)s)")
-    parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES, help="default: all stages")
+    parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES[1:], help="default: all but refiner")
+    parser.add_argument("--start", action="store_true", help="let backbone go on from the files of the stage refiner")
     args = parser.parse_args()
+    if args.start and "backbone" not in args.only:
+        parser.error("--start has no effect without the stage backbone")
 
     for name in (stage for stage in STAGES if stage in args.only and (args.styles or stage not in STYLED)):
-        if train(name, args.data, args.styles, args.work / name):
+        start = starting_folder(args.work) if args.start and name == "backbone" else None
+        if train(name, args.data, args.styles, args.work / name, start):
             sys.exit(f"{name} was not installed. If its run is stale, delete {args.work / name} to train it anew.")
-        install(args.work / name, shipped_names(name), SHIPPED)
+        install(name, args.work / name, SHIPPED)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,8 @@ class DriftRecipe(Recipe):
         noise = torch.as_tensor(self.noise(step))
         if str(step) in os.environ.get("NAN_AT", "").split():
             noise = noise * np.nan
+        if folder := os.environ.get("STATISTICS_IN"):
+            Path(folder, f"mean-{processes.rank()}").write_text(repr(self.drift.norm.running_mean.item()))
         self.drift.norm(noise)
         return {"miss": (self.drift.speed - self.goal - noise.mean()).square() / 2}
 

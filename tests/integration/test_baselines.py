@@ -7,6 +7,7 @@ from torch.nn import functional as F
 
 import sotkit
 from sotkit.core.boxes import centre, from_centre, overlap
+from sotkit.features.mobilenet import MOBILENET
 from sotkit.methods.atom.classifier import CELL_SHIFT, OnlineClassifier, Regularisation, conjugate_gradient
 from sotkit.methods.cfnet.network import CFNetHead
 from sotkit.methods.siamrpn.rpn import LevelFusion, depthwise_correlation
@@ -85,7 +86,7 @@ def test_levels_are_fused_by_their_weights_and_applied_to_the_anchors():
 
 
 def test_the_correlation_filter_answers_its_template_with_the_label():
-    head = CFNetHead().requires_grad_(False)
+    head = CFNetHead(MOBILENET.channels).requires_grad_(False)
     head.log_regularisation.fill_(-10)
     appearance = noise(1, 6, 16, 16) + 3
     spectra = torch.fft.rfft2(head.solve(appearance)[0]).conj() * torch.fft.rfft2(appearance * head.taper)

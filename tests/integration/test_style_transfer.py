@@ -15,7 +15,7 @@ from sotkit.core.boxes import overlap
 from sotkit.data import camera, compositing
 from sotkit.data.readers import read_dataset
 from sotkit.data.sampling import Sampler
-from sotkit.features.backbone import Backbone
+from sotkit.features.mobilenet import MobileNet
 from sotkit.methods.adain import network
 from sotkit.methods.adain.stylizer import Stylizer
 from sotkit.methods.goturn.pairs import make_pairs
@@ -114,8 +114,8 @@ def test_goturn_trains_its_own_backbone_alike_with_and_without_workers(cli, stil
     assert overlap(sotkit.create(files[0]).track(clip[0][:10], clip[1][0])[0], clip[1][:10]).mean() > 0.6
 
     stand_in = load_file(weights.SHIPPED / "backbone.safetensors")
-    monkeypatch.setattr("sotkit.methods.backbone.recipe.imagenet_weights", lambda: stand_in)
-    monkeypatch.setattr(Backbone, "load_timm", Backbone.load_state_dict)
+    monkeypatch.setattr("sotkit.features.mobilenet.hub_weights", lambda *_: stand_in)
+    monkeypatch.setattr(MobileNet, "load_timm", MobileNet.load_state_dict)
     cli(*command, tmp_path / "new", "--scratch")
     assert len(weights.verify(tmp_path / "new" / "weights.safetensors").trained_on) == 2  # ImageNet and the stills
 

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 import sotkit
 from sotkit.core import weights
 from sotkit.core.boxes import overlap
-from sotkit.features.backbone import Backbone
+from sotkit.features.mobilenet import MobileNet
 from sotkit.training import checkpoint
 from sotkit.training.replay import Replay
 
@@ -150,8 +150,8 @@ def test_the_other_heads_train_jointly_too(cli, stills_root, tmp_path):
 def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, cli_error, stills_root, tmp_path, monkeypatch):
     # The shipped backbone stands in for the ImageNet one, which would be a download.
     shipped = load_file(weights.SHIPPED / "backbone.safetensors")
-    monkeypatch.setattr("sotkit.methods.backbone.recipe.imagenet_weights", lambda: shipped)
-    monkeypatch.setattr(Backbone, "load_timm", Backbone.load_state_dict)
+    monkeypatch.setattr("sotkit.features.mobilenet.hub_weights", lambda *_: shipped)
+    monkeypatch.setattr(MobileNet, "load_timm", MobileNet.load_state_dict)
     options = ["--data", stills_root, "--batch", 1, "--out"]
     cli("train", "backbone", "--steps", 8, *options, tmp_path / "base")
     backbone = tmp_path / "base" / "backbone.safetensors"

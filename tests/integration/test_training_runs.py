@@ -348,7 +348,8 @@ def test_two_processes_average_their_gradients_and_stop_together(cli, toy):
     mishap = os.environ | {"SIGNAL": "SIGTERM", "SIGNAL_AT": "3 1"}  # torchrun gives each process a group of its own
     assert subprocess.run(launched, env=mishap, start_new_session=True, timeout=200).returncode
     assert (progress("two").step, hidden_files("two")) == (4, [])
-    subprocess.run(launched, check=True, timeout=200)
+    subprocess.run(launched, env=os.environ | {"STATISTICS_IN": "."}, check=True, timeout=200)
+    assert float(Path("mean-0").read_text()) == float(Path("mean-1").read_text()) != 0  # though their batches differ
     assert weights.verify(Path("two/weights.safetensors")).command.startswith("torchrun --nproc-per-node 2")
     cli(*toy, "--out", "one", "--set", "goal=1.5")  # the processes' goals are 1 and 2
     assert speed("two") == pytest.approx(speed("one"), abs=0.01)

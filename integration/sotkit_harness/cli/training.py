@@ -19,6 +19,7 @@ def register(commands: Commands) -> None:
     sub.add_argument("--lr", type=_rate, help="the highest learning rate (default: the recipe's)")
     sub.add_argument("--scratch", action="store_true", help="start from new weights instead of fine-tuning")
     sub.add_argument("--start", type=Path, metavar="DIR", help="for backbone: go on from the result of an earlier run")
+    sub.add_argument("--architecture", metavar="NAME", help="the registered backbone to train (default: mobilenetv3)")
     choice = sub.add_mutually_exclusive_group()
     choice.add_argument(
         "--val",
@@ -69,7 +70,7 @@ def _train(args: argparse.Namespace) -> None:
 
     out = args.out or Path("runs") / Path(args.name).stem
     names = "steps", "batch", "scratch", "compile", "workers", "styles", "start", "val", "val_every", "no_val"
-    options = {name: getattr(args, name) for name in names}
+    options = {name: getattr(args, name) for name in (*names, "architecture")}
     outcome = train(Request(args.name, args.data, out, given_settings(args), rate=args.lr, **options), HARNESS)
     if outcome is None:
         return

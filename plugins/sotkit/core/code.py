@@ -85,6 +85,7 @@ def unforeseen_modules(tracker: object) -> dict[str, str]:
 
 def _classes(tracker: object) -> Iterator[type]:
     yield from type(tracker).__mro__
+    yield from getattr(tracker, "backbone_classes", ())
     for expert in getattr(tracker, "experts", ()):
         yield from _classes(expert)
 

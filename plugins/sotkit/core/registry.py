@@ -4,7 +4,7 @@ import os
 import pkgutil
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, ValidationError
 import sotkit.tracker_defs
 from sotkit.core import code, weights
 from sotkit.core.building import BUILDING
-from sotkit.core.errors import InputError, explain
+from sotkit.core.errors import InputError, WeightsError, explain
 from sotkit.core.files import write_text
 from sotkit.core.settings import HARDWARE_SETTINGS, Settings
 from sotkit.core.strict_yaml import read_yaml
@@ -74,6 +74,12 @@ class Entry:
             key: self._anchored(value, is_file=key in fields and fields[key].annotation in (Path, Path | None))
             for key, value in self.definition.settings.items()
         } | changes
+        # A head brings its backbone, unless one is named along with it, or later.
+        naming_head = changes if "weights" in changes else values
+        has_backbone = "backbone" in fields and fields["backbone"].annotation is Path
+        if has_backbone and "weights" in values and "backbone" not in naming_head:
+            with suppress(WeightsError):  # an authors' checkpoint needs none, and loading reports all else
+                values["backbone"] = weights.backbone_of(Path(str(values["weights"])))
         return checked_settings(self.tracker_class.settings_class, self.name, values)
 
     def _anchored(self, value: Any, is_file: bool) -> Any:

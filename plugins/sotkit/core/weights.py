@@ -1,5 +1,6 @@
 """Weights files, and the manifest beside them that says what each one is."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -16,6 +17,7 @@ MANIFEST = "manifest.json"
 class Record(BaseModel, frozen=True):
     sha256: str
     network: str  # the class that the tensors belong to
+    architecture: str | None = None  # of a backbone: its name in the registry
     backbone: str | None  # SHA-256 of the backbone that a head was trained on
     trained_on: list[str]  # this run's data, and that of the weights it started from or stood on
     command: str
@@ -52,9 +54,23 @@ def verify(path: Path) -> Record:
 
 
 def backbone_of(path: Path) -> Path:
-    """The backbone that a network was trained on. It must lie beside it."""
+    """The backbone that a network was trained on."""
     wanted = verify(path).backbone
-    for name, record in Manifest.read(path.parent).files.items():
-        if record.sha256 == wanted:
-            return path.with_name(name)
-    raise WeightsError(f"the backbone that {path} was trained on is not listed in the {MANIFEST} beside it")
+    if found := _find(path.parent, lambda record: record.sha256 == wanted):
+        return found
+    raise WeightsError(f"the backbone that {path} was trained on is neither beside it nor among the shipped weights")
+
+
+def head_of(backbone: Path, network: str) -> Path | None:
+    """Weights for that class of network which were trained on a backbone."""
+    wanted = network, verify(backbone).sha256
+    return _find(backbone.parent, lambda record: (record.network, record.backbone) == wanted)
+
+
+def _find(near: Path, is_wanted: Callable[[Record], bool]) -> Path | None:
+    """The first such file in the folder `near`, or else among the shipped ones."""
+    for folder in (near, SHIPPED):
+        for name, record in Manifest.read(folder).files.items():
+            if is_wanted(record) and (folder / name).is_file():
+                return folder / name
+    return None

@@ -10,6 +10,7 @@ from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data import compositing
 from sotkit.data.compositing import Tint
+from sotkit.data.odds import CLOSE_UP_ODDS, CloseUpOdds
 from sotkit.data.pairs import PairMaker, Pairs, PairSpec, as_pairs
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
@@ -18,7 +19,6 @@ from sotkit.features.refiner import BOX_SHARE
 
 _MASK_WEIGHT = 2.0  # masks give exact edges
 _PLACE_ERROR, _SIZE_ERROR = 0.06, 0.12  # the deviations of a rough box, as shares of its sides
-_ERROR_FACTORS, _ERROR_CHANCES = (0.4, 1, 2, 3.2), (0.25, 0.5, 0.2, 0.05)
 
 
 class CloseUps(NamedTuple):
@@ -39,17 +39,11 @@ def make_close_ups(sampler: Sampler, count: int, size: int, rng: np.random.Gener
 
 
 class _CloseUpMaker(PairMaker):
-    # Pasted edges are easier than real ones.
-    pasted_stills, pasted_video = 0.45, 0.15
-    loose_share = 0.15
-    # An edge that cannot be seen teaches little.
-    occluded_shares = 0.06, 0.25
-    coarse_share, coarse_sides = 0.15, (12, 40)
-    light_change = 0.7
+    odds: CloseUpOdds = CLOSE_UP_ODDS
 
     def _pose(self) -> Pose:
         rng, side = self.rng, self.spec.target_side
-        factor = rng.choice(_ERROR_FACTORS, p=_ERROR_CHANCES)
+        factor = rng.choice(self.odds.error_factors, p=self.odds.error_chances)
         growth = np.clip(factor * _SIZE_ERROR * (0.6 * rng.normal() + 0.8 * rng.normal(size=2)), -0.8, 0.55)
         shift = np.clip(rng.normal(0, factor * _PLACE_ERROR, 2), -0.45, 0.45)
         return replace(
@@ -61,8 +55,9 @@ class _CloseUpMaker(PairMaker):
 
     def _stage(self, subject: Subject, pose: Pose, present: bool) -> tuple[Pixels, Pixels, Floats]:
         picture, mask, outline = super()._stage(subject, pose, present)
-        if self.pasted and not present and self._chance(0.6):  # another object has taken its place
-            other, tint = (subject, Tint.random(self.rng)) if self._chance(0.2) else (self._stand_in(), None)
+        if self.pasted and not present and self._chance(self.odds.replaced_pasted):
+            is_twin = self._chance(self.odds.replaced_by_twin)
+            other, tint = (subject, Tint.random(self.rng)) if is_twin else (self._stand_in(), None)
             outline = compositing.paste(picture, other, pose, tint)
             mask = compositing.silhouette(other, pose, (self.spec.size, self.spec.size))
         return picture, mask, outline

@@ -13,6 +13,7 @@ from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame, Pixels
 from sotkit.data import camera, compositing
 from sotkit.data.compositing import Tint
+from sotkit.data.odds import SEARCH_ODDS
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
 from sotkit.features.crops import PADDING
@@ -40,7 +41,6 @@ class PairSpec:
     size: int  # of the crops
     target_side: float  # the usual mean side of the target in them
     scale_jitter: float = 0.16
-    absent_share: float = 0.15
 
 
 class View(NamedTuple):
@@ -64,11 +64,7 @@ def as_pairs(makers: Sequence["PairMaker"], views: Sequence[View]) -> Pairs:
 class PairMaker:
     """Decides what two views share, then draws each of them."""
 
-    pasted_stills, pasted_video = 0.7, 0.3  # of those with masks, the share that gets a foreign background
-    loose_share = 0.1
-    occluded_shares = 0.1, 0.4  # of first and second views
-    coarse_share, coarse_sides = 0.25, (8, 32)  # of targets that are recorded with few pixels, and their mean sides
-    light_change = 1.0
+    odds = SEARCH_ODDS
 
     def __init__(self, draw: Draw, others: list[Subject], spec: PairSpec, rng: np.random.Generator) -> None:
         self.spec, self.rng, self.others = spec, rng, others
@@ -76,23 +72,26 @@ class PairMaker:
         self.is_video = len(draw.scene.frames) > 1
         self.subjects = self._two_subjects(draw)
         self.has_mask = self.subjects[0].mask is not None
-        self.stays = not self._chance(spec.absent_share)  # whether the second view shows the target
+        self.stays = not self._chance(self.odds.absent)  # whether the second view shows the target
         # On a foreign background, the context cannot give the target away.
-        self.pasted = self.has_mask and self._chance(self.pasted_video if self.is_video else self.pasted_stills)
-        self.in_sky = self.pasted and self._chance(0.12)  # small and far, before a nearly empty background
-        if self._chance(0.6 if self.in_sky else self.loose_share):
+        self.pasted = self.has_mask and self._chance(
+            self.odds.pasted_video if self.is_video else self.odds.pasted_still
+        )
+        self.in_sky = self.pasted and self._chance(self.odds.in_sky)
+        if self._chance(self.odds.loose_in_sky if self.in_sky else self.odds.loose):
             margins = rng.uniform(0, 0.6 if self.in_sky else 0.2) * rng.uniform(0.3, 1, 4)
             self.subjects = [subject.loosened(margins) for subject in self.subjects]
         self.background = self._other().frame, rng.uniform(30, 150) if self.in_sky else rng.uniform(1, 2.5)
         self.lookalike = self._lookalike(draw)
-        self.mirrored = self._chance(0.5)
-        self.angle = rng.uniform(-np.pi, np.pi) if self.pasted and self._chance(0.2) else 0.0
+        self.mirrored = self._chance(self.odds.mirrored)
+        self.angle = rng.uniform(-np.pi, np.pi) if self.pasted and self._chance(self.odds.any_angle) else 0.0
         self.stretch = np.exp(rng.normal(0, 0.2))
         self.camera = camera.Camera.random(rng)
-        self.light = rng.normal(0, 0.8 * self.light_change, 7)
+        self.light = rng.normal(0, 0.8 * self.odds.light_change, 7)
         self.resolution = 1.0
-        if self._chance(0.8 if self.in_sky else self.coarse_share) and boxes.mean_side(self.subjects[0].box) >= 24:
-            self.resolution = np.exp(rng.uniform(*np.log(self.coarse_sides))) / spec.target_side
+        is_coarse = self._chance(self.odds.coarse_in_sky if self.in_sky else self.odds.coarse)
+        if is_coarse and boxes.mean_side(self.subjects[0].box) >= 24:
+            self.resolution = np.exp(rng.uniform(*np.log(self.odds.coarse_sides))) / spec.target_side
 
     @classmethod
     def for_batch(cls, draws: list[Draw], sampler: Sampler, spec: PairSpec, rng: np.random.Generator) -> list[Self]:
@@ -108,13 +107,13 @@ class PairMaker:
     def _view(self, index: int, present: bool) -> View:
         subject, pose = self.subjects[index], self._pose()
         picture, mask, outline = self._stage(subject, pose, present)
-        if self._chance(self.occluded_shares[index]) and not self.in_sky:
+        if self._chance(self.odds.second_occluded if index else self.odds.first_occluded) and not self.in_sky:
             self._occlude(picture, mask, boxes.enclose(outline))
-        if self._chance(0.15 if self.is_video else 0.5):
+        if self._chance(self.odds.bent_video if self.is_video else self.odds.bent_still):
             layers, outline = compositing.bend(np.dstack([picture, mask]), outline, self._shifts(pose))
             picture, mask = np.ascontiguousarray(layers[..., :3]), layers[..., 3]
         view = View(self._photograph(picture), boxes.enclose(outline), mask)
-        if self._chance(0.15):
+        if self._chance(self.odds.at_edge):
             view = self._end_frame(view)
         return view._replace(box=boxes.from_centre(boxes.centre(view.box), np.maximum(view.box[2:], 2)))
 
@@ -125,10 +124,10 @@ class PairMaker:
         """
         shown, shown_pose, outline, covered = subject, pose, pose.apply(subject.outline)[1], False
         if not (present or self.pasted):
-            if self._chance(0.35):
+            if self._chance(self.odds.replaced):
                 shown = self.lookalike or self._other()
                 outline = pose.apply(shown.outline)[1]
-            elif self._chance(0.5):
+            elif self._chance(self.odds.moved_away):
                 away = self.rng.permutation([self.rng.choice([-1, 1]), self.rng.uniform(-0.5, 0.5)])
                 shown_pose = replace(
                     pose, centre=self.spec.size / 2 + away * (self.spec.size + np.ptp(outline, axis=0)) / 2
@@ -140,7 +139,7 @@ class PairMaker:
             picture = self._backdrop()
         else:
             fills_image = 4 * boxes.mean_side(shown.box) > min(shown.frame.size)
-            beyond = self._backdrop() if fills_image and self._chance(0.65) else None
+            beyond = self._backdrop() if fills_image and self._chance(self.odds.backdrop_beyond_image) else None
             picture = compositing.render(shown, shown_pose, size, beyond)[0]
         box, mask = boxes.enclose(outline), compositing.silhouette(shown, pose, size)
         self._add_distractors(picture, None if self.pasted else mask, subject, box)
@@ -170,19 +169,20 @@ class PairMaker:
         if self.is_video:
             near = [number for number in draw.frame_numbers if abs(number - draw.frame_number) <= _MAX_FRAME_GAP]
             return [draw.subject, draw.scene.load(draw.object_index, int(self.rng.choice(near)))[1] or draw.subject]
-        takes_part = boxes.mean_side(draw.subject.box) > 90 and self._chance(0.2)
+        takes_part = boxes.mean_side(draw.subject.box) > 90 and self._chance(self.odds.part)
         subject = draw.subject.part(self.rng) if takes_part else draw.subject
         return [subject, subject]
 
     def _lookalike(self, draw: Draw) -> Subject | None:
-        if self.is_video or draw.next_scene is draw.scene or not self._chance(0.5 if self.pasted else 0.2):
+        chance = self.odds.lookalike_pasted if self.pasted else self.odds.lookalike
+        if self.is_video or draw.next_scene is draw.scene or not self._chance(chance):
             return None
         similar = draw_from(draw.next_scene, self.rng)
         return similar.subject if similar else None
 
     def _backdrop(self) -> Pixels:
         frame, zoom = self.background
-        if not (self.in_sky or self._chance(0.6)):
+        if not (self.in_sky or self._chance(self.odds.same_background)):
             frame, zoom = self._other().frame, self.rng.uniform(1, 2.5)
         return compositing.backdrop(frame, (self.spec.size, self.spec.size), zoom, self.rng.random(2))
 
@@ -190,25 +190,25 @@ class PairMaker:
         rng = self.rng
         freedom = 0.5 if self.is_video else 1.0
         turn = 0.08 if self.subjects[0].mask is None else 0.14
-        reach = self.spec.size * (0.3 if self._chance(0.6) else 0.1)
-        # Now and then the size is far off, as after an occlusion; the network must be able to correct that.
-        jitter = self.spec.scale_jitter * (2 if self._chance(0.15) else 1)
+        reach = self.spec.size * (0.3 if self._chance(self.odds.far_from_centre) else 0.1)
+        jitter = self.spec.scale_jitter * (2 if self._chance(self.odds.wrong_size) else 1)
         return Pose(
             centre=self.spec.size / 2 + rng.uniform(-reach, reach, 2),
             side=self.spec.target_side * np.exp(np.clip(rng.normal(0, jitter), -0.6, 0.6)),
-            angle=self.angle + rng.normal(0, turn * (3.5 if self._chance(0.15) else freedom)),
-            stretch=self.stretch * np.exp(rng.normal(0, freedom * (0.25 if self._chance(0.25) else 0.08))),
+            angle=self.angle + rng.normal(0, turn * (3.5 if self._chance(self.odds.strong_turn) else freedom)),
+            stretch=self.stretch
+            * np.exp(rng.normal(0, freedom * (0.25 if self._chance(self.odds.strong_stretch) else 0.08))),
             shear=rng.normal(0, 0.06 * freedom),
-            mirrored=self.mirrored != self._chance(0.15),
+            mirrored=self.mirrored != self._chance(self.odds.flipped),
         )
 
     def _add_distractors(self, picture: Pixels, mask: Pixels | None, subject: Subject, box: Floats) -> None:
         distractors: list[tuple[Subject, Tint | None]] = []
-        if self.cutouts and self._chance(0.7 if self.pasted else 0.15):
+        if self.cutouts and self._chance(self.odds.stranger_pasted if self.pasted else self.odds.stranger):
             distractors.append((self._cutout(), None))
         if self.lookalike is not None:
             distractors.append((self.lookalike, None))
-        if self._chance(0.45 if self.pasted else 0.2):
+        if self._chance(self.odds.twin_pasted if self.pasted else self.odds.twin):
             distractors.append((subject, Tint.random(self.rng)))
         for distractor, tint in distractors:
             pose = self._pose()
@@ -225,10 +225,10 @@ class PairMaker:
         direction = self.rng.uniform(0, 2 * np.pi)
         offset = np.array([np.cos(direction), np.sin(direction)]) * self.rng.uniform(0.3, 0.75)
         centre = boxes.centre(box) + offset * box[2:]
-        if self.cutouts and self._chance(0.55):
+        if self.cutouts and self._chance(self.odds.occluded_by_object):
             pose = Pose(centre, boxes.mean_side(box) * self.rng.uniform(0.6, 1.2))
             compositing.paste(picture, self._cutout(), pose, hidden=mask)
-        elif self._chance(0.25):  # a pole or a branch
+        elif self._chance(self.odds.occluded_by_pole):
             sides = box[2:] * self.rng.permutation([0.25, 3])
             self._cover(picture, mask, boxes.from_centre(centre - offset * box[2:] / 2, sides))
         else:
@@ -236,16 +236,16 @@ class PairMaker:
 
     def _photograph(self, picture: Pixels) -> Pixels:
         rng, side = self.rng, min(self.spec.target_side, _BLURRED_SIDE)
-        if self._chance(0.2):
+        if self._chance(self.odds.shaded):
             picture = camera.shade(picture, rng.normal(0, 0.35, (7, 7)))
-        change = self.light_change * rng.normal(0, 1.3 if self._chance(0.25) else 0.5, 7)
+        change = self.odds.light_change * rng.normal(0, 1.3 if self._chance(self.odds.strong_relighting) else 0.5, 7)
         picture = camera.relight(picture, self.light + change, self.camera.grey)
-        if self._chance(0.15):
+        if self._chance(self.odds.motion_blur):
             picture = camera.smear(picture, np.clip(rng.normal(0, 0.14, 2), -0.35, 0.35) * side)
-        elif self._chance(0.1):
+        elif self._chance(self.odds.defocus):
             picture = np.asarray(cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.01, 0.045) * side), np.uint8)
         resolution = self.resolution * np.exp(rng.normal(0, 0.25)) if self.resolution < 1 else 1.0
-        if self._chance(0.04):  # the target has come much nearer, or gone far away
+        if self._chance(self.odds.other_resolution):
             resolution = rng.uniform(0.2, 0.6)
         return self.camera.record(picture, rng, resolution)
 

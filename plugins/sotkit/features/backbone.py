@@ -1,18 +1,30 @@
-"""The backbone that all methods share: MobileNetV3-Large up to stride 16, and a small neck."""
+"""What heads expect of a backbone, and the record that describes one."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from sotkit.features.layers import MixBlock, project, upsample
+from sotkit.core.errors import InputError
 
-DETAIL_STRIDE, DETAIL_CHANNELS = 4, 24
-FINE_STRIDE, FINE_CHANNELS = 8, 48
-COARSE_STRIDE, COARSE_CHANNELS = 16, 112
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_PROBE_SIDE = 96  # the smallest crop in use
+
+
+class Levels(NamedTuple):
+    """A number for each of a backbone's three maps. Only the refiner reads the first."""
+
+    detail: int
+    fine: int
+    coarse: int
+
+
+# Heads take any numbers of channels, but their grids, anchors and labels rely on these strides.
+STRIDES = Levels(4, 8, 16)
+DETAIL_STRIDE, FINE_STRIDE, COARSE_STRIDE = STRIDES
 
 
 class Features(NamedTuple):
@@ -22,130 +34,72 @@ class Features(NamedTuple):
     coarse: Tensor
 
 
-class _Block(NamedTuple):
-    inputs: int
-    hidden: int
-    outputs: int
-    kernel: int
-    stride: int = 1
-    squeezed: int = 0
-
-
-_STAGES = (
-    (_Block(16, 16, 16, 3),),
-    (_Block(16, 64, 24, 3, 2), _Block(24, 72, 24, 3)),
-    (_Block(24, 72, 40, 5, 2, 24), _Block(40, 120, 40, 5, 1, 32), _Block(40, 120, 40, 5, 1, 32)),
-    (_Block(40, 240, 80, 3, 2), _Block(80, 200, 80, 3), *[_Block(80, 184, 80, 3)] * 2),
-    (_Block(80, 480, 112, 3, 1, 120), _Block(112, 672, 112, 3, 1, 168)),
-)
-
-
-class _ScaledConv(nn.Conv2d):
-    """A convolution with a fixed batch normalisation folded in, so it costs no pass of its own."""
-
-    gain: Tensor
-
-    def __init__(self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> None:
-        super().__init__(inputs, outputs, kernel, stride, kernel // 2, groups=groups)
-        self.register_buffer("gain", torch.ones(outputs, 1, 1, 1))
-
-    def forward(self, input: Tensor) -> Tensor:
-        if self.training and self.groups > 1 and self.stride[0] > 1 and input.requires_grad:
-            # In bfloat16, PyTorch's CPU gradient of a strided depthwise convolution is 60 times slower.
-            with torch.autocast("cpu", enabled=False):
-                return self._conv_forward(input.float(), self.weight * self.gain, self.bias).to(input.dtype)
-        return self._conv_forward(input, self.weight * self.gain, self.bias)
-
-    def fold(self, state: Mapping[str, Tensor], conv: str, norm: str) -> None:
-        gain = state[f"{norm}.weight"] / (state[f"{norm}.running_var"] + 1e-5).sqrt()
-        bias = state[f"{norm}.bias"] - state[f"{norm}.running_mean"] * gain
-        self.load_state_dict({"weight": state[f"{conv}.weight"], "bias": bias, "gain": gain.view(-1, 1, 1, 1)})
-
-
-class _InvertedResidual(nn.Module):
-    def __init__(self, block: _Block, activation: Callable[[Tensor], Tensor]) -> None:
-        super().__init__()
-        self.activation = activation
-        self.residual = block.stride == 1 and block.inputs == block.outputs
-        self.widen = _ScaledConv(block.inputs, block.hidden) if block.hidden != block.inputs else None
-        self.spatial = _ScaledConv(block.hidden, block.hidden, block.kernel, block.stride, block.hidden)
-        self.excite = None
-        if block.squeezed:
-            self.excite = nn.Sequential(
-                nn.Conv2d(block.hidden, block.squeezed, 1),
-                nn.ReLU(),
-                nn.Conv2d(block.squeezed, block.hidden, 1),
-                nn.Hardsigmoid(),
-            )
-        self.narrow = _ScaledConv(block.hidden, block.outputs)
-
-    def forward(self, x: Tensor) -> Tensor:
-        y = x if self.widen is None else self.activation(self.widen(x))
-        y = self.activation(self.spatial(y))
-        if self.excite is not None:
-            y = y * self.excite(y.mean((2, 3), keepdim=True))
-        y = self.narrow(y)
-        return x + y if self.residual else y
-
-    def load_timm(self, state: Mapping[str, Tensor], prefix: str) -> None:
-        layers = {"conv_dw": self.spatial, "conv_pw": self.narrow}
-        if self.widen is not None:
-            layers = {"conv_pw": self.widen, "conv_dw": self.spatial, "conv_pwl": self.narrow}
-        for number, (name, layer) in enumerate(layers.items(), 1):
-            layer.fold(state, f"{prefix}.{name}", f"{prefix}.bn{number}")
-        if self.excite is not None:
-            for index, name in ((0, "conv_reduce"), (2, "conv_expand")):
-                self.excite[index].load_state_dict(
-                    {key: state[f"{prefix}.se.{name}.{key}"] for key in ("weight", "bias")}
-                )
-
-
-class Backbone(nn.Module):
+class Backbone(nn.Module, ABC):
     """Maps RGB crops, uint8 of shape (n, side, side, 3), to features. `side` is a multiple of 16."""
 
-    mean: Tensor
-    deviation: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_MEAN).view(1, 3, 1, 1))
-        self.register_buffer("deviation", 255 * torch.tensor(IMAGENET_DEVIATION).view(1, 3, 1, 1))
-        self.stem = _ScaledConv(3, 16, 3, 2)
-        self.stages = nn.ModuleList(
-            nn.Sequential(*(_InvertedResidual(block, F.relu if index < 3 else F.hardswish) for block in stage))
-            for index, stage in enumerate(_STAGES)
-        )
-        self.coarse_norm = nn.BatchNorm2d(COARSE_CHANNELS)
-        self.lateral = project(40, FINE_CHANNELS)
-        self.top_down = project(COARSE_CHANNELS, FINE_CHANNELS)
-        self.fuse = MixBlock(FINE_CHANNELS)
+    architecture: "Architecture"  # which has built it
 
     def forward(self, crops: Tensor) -> Features:
         return Features(*self.with_detail(crops)[1:])
 
+    @abstractmethod
     def with_detail(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """An early map at stride 4, and then the two of `Features`."""
-        x = (crops.permute(0, 3, 1, 2).float() - self.mean) / self.deviation
-        detail = self.stages[1](self.stages[0](F.hardswish(self.stem(x))))
-        fine = self.stages[2](detail)
-        coarse = self.coarse_norm(self.stages[4](self.stages[3](fine)))
-        return detail, self.fuse(self.lateral(fine) + upsample(self.top_down(coarse))), coarse
+        """An early map, and then the two of `Features`."""
+
+    def pretrained_parameters(self) -> list[nn.Parameter]:
+        return [p for name in self.architecture.pretrained_layers for p in self.get_submodule(name).parameters()]
 
     def freeze_costly_layers(self) -> None:
-        """Fix the first blocks and the 5x5 filters, whose gradients would double the cost of a training step."""
-        large_filters = [m for m in self.modules() if isinstance(m, _ScaledConv) and m.kernel_size[0] == 5]
-        for module in (
-            self.stem,
-            self.stages[0],
-            self.stages[1],
-            self.get_submodule("stages.2.0.widen"),
-            *large_filters,
-        ):
-            module.requires_grad_(False)
+        for name in self.architecture.costly_layers:
+            self.get_submodule(name).requires_grad_(False)
 
-    def load_timm(self, state: Mapping[str, Tensor]) -> None:
-        """Take all but the neck from a state dict of timm's `mobilenetv3_large_100`."""
-        self.stem.fold(state, "conv_stem", "bn1")
-        for name, module in self.stages.named_modules():
-            if isinstance(module, _InvertedResidual):
-                module.load_timm(state, f"blocks.{name}")
+
+class Pretraining(NamedTuple):
+    source: str  # the data, for the manifest
+    load: Callable[[Any], None]  # fills the pretrained layers of a new network
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    network: Callable[[], Backbone]
+    channels: Levels
+    strides: Levels
+    pretraining: Pretraining | None = None
+    # Two groups of submodules, by name. All others are new, and learn at the rate of the heads.
+    pretrained_layers: Sequence[str] = ()  # these learn slowly
+    costly_layers: Sequence[str] = ()  # these are frozen while training on a CPU
+
+    def __post_init__(self) -> None:
+        if self.strides != STRIDES:
+            raise InputError(f"the backbone {self.name} has strides {tuple(self.strides)}; heads need {tuple(STRIDES)}")
+
+    @property
+    def pretrained_on(self) -> list[str]:
+        return [self.pretraining.source] if self.pretraining else []
+
+    def build(self) -> Backbone:
+        backbone = self.network()
+        backbone.architecture = self
+        return backbone
+
+    def build_pretrained(self) -> Backbone:
+        """The network from which training starts, once it is seen to match this record."""
+        backbone = self.build()
+        self._check(backbone.eval())
+        if self.pretraining:
+            self.pretraining.load(backbone)
+        return backbone.train()
+
+    def _check(self, backbone: Backbone) -> None:
+        layers = dict(backbone.named_modules())
+        if unknown := [name for name in (*self.pretrained_layers, *self.costly_layers) if name not in layers]:
+            raise InputError(f"the backbone {self.name} has no layer {unknown[0]!r}, which its record names")
+        with torch.no_grad():
+            maps = backbone.with_detail(torch.zeros((1, _PROBE_SIDE, _PROBE_SIDE, 3), dtype=torch.uint8))
+        cells = [_PROBE_SIDE // stride for stride in self.strides]
+        stated, found = list(zip(self.channels, cells, cells, strict=True)), [tuple(x.shape[1:]) for x in maps]
+        if found != stated:
+            raise InputError(
+                f"the backbone {self.name} makes maps of {found} from {_PROBE_SIDE} px; its record says {stated}"
+            )

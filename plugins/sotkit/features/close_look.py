@@ -85,8 +85,8 @@ class SharedRefiner:
     def __init__(self, path: Path, size: int, backend: Backend) -> None:
         backbone = weights.backbone_of(path)
         parts = (
-            networks.shared(Backbone, backbone, backend.device),
-            networks.shared(Refiner, path, backend.device, backbone),
+            networks.shared_backbone(backbone, backend.device),
+            networks.shared_head(Refiner, path, backend.device, backbone),
         )
         self._runner, self._size = Runner(_refining(*parts), backend), size
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame, Pixels
 from sotkit.features import networks
-from sotkit.features.backbone import Backbone, Features
+from sotkit.features.backbone import Features
 from sotkit.features.blank import is_blank
 from sotkit.features.crops import Window, crop
 from sotkit.features.runtime import Backend, Runner
@@ -40,7 +40,7 @@ class _Views:
 class FeatureExtractor:
     def __init__(self, weights: Path, backend: Backend) -> None:
         self.backend = backend
-        self.use_backbone(networks.shared(Backbone, weights, backend.device))
+        self.use_backbone(networks.shared_backbone(weights, backend.device))
 
     def use_backbone(self, network: nn.Module) -> None:
         """Replace the shared backbone by another network that maps crops to `Features`."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNELS, FINE_STRIDE, Features
+from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features, Levels
 from sotkit.features.layers import Pointwise, correlate, downsample, mix_blocks, project, unit_length, upsample
 from sotkit.features.pooling import roi_pool, scale_boxes
 
@@ -32,18 +32,18 @@ class Template(NamedTuple):
 
 
 class Matcher(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, channels: Levels) -> None:
         super().__init__()
-        self.fine_key = project(FINE_CHANNELS, _FINE_KEYS)
-        self.coarse_key = project(COARSE_CHANNELS, _COARSE_KEYS)
+        self.fine_key = project(channels.fine, _FINE_KEYS)
+        self.coarse_key = project(channels.coarse, _COARSE_KEYS)
         self.fine_match = nn.Sequential(project(_FINE_BINS**2, MATCH_CHANNELS), nn.ReLU())
         self.coarse_match = nn.Sequential(project(_COARSE_BINS**2, MATCH_CHANNELS), nn.ReLU())
-        self.coarse_input = project(COARSE_CHANNELS + 2 * MATCH_CHANNELS, COARSE_WIDTH)
+        self.coarse_input = project(channels.coarse + 2 * MATCH_CHANNELS, COARSE_WIDTH)
         self.aspect = nn.Linear(1, COARSE_WIDTH)
         self.coarse_tower = nn.Sequential(
             *mix_blocks(COARSE_WIDTH, 5), nn.BatchNorm2d(COARSE_WIDTH), Pointwise(COARSE_WIDTH, FINE_WIDTH)
         )
-        self.fine_input = project(FINE_CHANNELS + MATCH_CHANNELS, FINE_WIDTH)
+        self.fine_input = project(channels.fine + MATCH_CHANNELS, FINE_WIDTH)
         self.fine_tower = nn.Sequential(*mix_blocks(FINE_WIDTH, 3), nn.BatchNorm2d(FINE_WIDTH))
 
     def template(self, fine: Tensor, coarse: Tensor, boxes: Tensor) -> Template:

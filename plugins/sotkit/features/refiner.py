@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sotkit.features.backbone import DETAIL_CHANNELS, DETAIL_STRIDE, FINE_CHANNELS, Features
+from sotkit.features.backbone import DETAIL_STRIDE, Features, Levels
 from sotkit.features.layers import Pointwise, downsample, mix_blocks, project, upsample
 from sotkit.features.matcher import FINE_WIDTH, MATCH_CHANNELS, Matcher, Template
 from sotkit.features.pooling import cell_centres
@@ -74,12 +74,12 @@ class Description(NamedTuple):
 
 
 class Refiner(Matcher):
-    def __init__(self) -> None:
-        super().__init__()
-        self.detail_palette, self.fine_palette = Palette(DETAIL_CHANNELS), Palette(FINE_CHANNELS)
+    def __init__(self, channels: Levels) -> None:
+        super().__init__(channels)
+        self.detail_palette, self.fine_palette = Palette(channels.detail), Palette(channels.fine)
         self.hints = Pointwise(2, MATCH_CHANNELS, bias=False)
         self.places = Pointwise(4, MATCH_CHANNELS, bias=False)
-        self.detail_input = project(DETAIL_CHANNELS, _DETAIL_WIDTH)
+        self.detail_input = project(channels.detail, _DETAIL_WIDTH)
         self.detail_hint = nn.Parameter(0.5 * torch.randn(_DETAIL_WIDTH, 1, 1))
         self.top_down = Pointwise(FINE_WIDTH, _DETAIL_WIDTH)
         self.detail_tower = nn.Sequential(*mix_blocks(_DETAIL_WIDTH, 2))

@@ -92,12 +92,16 @@ class NetworkTracker(Tracker):
             self.features = SharedFeatures(self.settings)
         self.backend = self.features.backend
 
-    def load(self, kind: type[Network], *arguments: int, backend: Backend | None = None) -> Runner[Network]:
-        """The shared copy of this tracker's own network."""
-        backend = backend or self.backend
+    @property
+    def backbone_classes(self) -> list[type]:
+        """Their code decides the boxes too, and may be another package's."""
+        return [type(self.features.backbone.network)]
+
+    def load(self, kind: type[Network]) -> Runner[Network]:
+        """The shared copy of this tracker's head, whose class takes the backbone's channels."""
         with limited_threads(self.settings.threads):
-            network = networks.shared(kind, self.settings.weights, backend.device, self.settings.backbone, *arguments)
-        return Runner(network, backend)
+            network = networks.shared_head(kind, self.settings.weights, self.backend.device, self.settings.backbone)
+        return Runner(network, self.backend)
 
     def load_checkpoint(self, kind: type[Network], entry: str) -> Runner[Network]:
         """The same for the authors' checkpoint. From here on all runs in float32, in which it was made."""

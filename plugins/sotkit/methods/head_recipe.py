@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from sotkit.data.pairs import Pairs, PairSpec, make_pairs
-from sotkit.features import networks
+from sotkit.features import architectures, networks
 from sotkit.features.backbone import Features
 from sotkit.methods.base import NetworkSettings, SharedFeatures
 from sotkit.methods.fct.network import FCTHead
-from sotkit.methods.fct.reuse import load_companion
+from sotkit.methods.fct.reuse import load_fct_layers
 from sotkit.training.batches import Batches
 from sotkit.training.optimizers import head_optimizers
 from sotkit.training.recipe import Job, Recipe
@@ -47,13 +47,13 @@ class HeadRecipe(Recipe):
     scratch_rate: ClassVar[float] = 3e-3
 
     def __init__(self, settings: NetworkSettings, job: Job) -> None:
-        self.job, self.head = job, self.head_class()
+        self.job, self.head = job, self.head_class(architectures.of(settings.backbone).channels)
         self.sources = [settings.backbone]
         if not (job.scratch or job.is_restored):
             networks.load_into(self.head, settings.weights, settings.backbone)
             self.sources = [settings.backbone, settings.weights]
         elif not job.is_restored and isinstance(layers := getattr(self.head, "fct", None), FCTHead):
-            self.sources = [settings.backbone, load_companion(layers, settings.backbone)]
+            self.sources = [settings.backbone, load_fct_layers(layers, settings.backbone)]
         self.networks = nn.ModuleDict({"weights": self.head}).to(job.device)
         self.optimizers = head_optimizers([self.head], rate=self.scratch_rate if job.scratch else _FINE_TUNING_RATE)
         # The heads are convolutional: smaller crops with the target at its tracking size teach the same for less.

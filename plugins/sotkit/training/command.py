@@ -58,11 +58,13 @@ def _train(request: Request, plan: Plan, harness: Harness, device: torch.device)
     progress = earlier.progress if earlier else Progress()
     settings = migration.with_backbone_of_0_3(plan.settings) if progress.began_in_0_3 else plan.settings
 
-    data = read_material(request, harness, may_hold_out=plan.entry is not None and not progress.began_in_0_3)
+    may_hold_out = plan.is_fine_tuning and plan.entry is not None and not progress.began_in_0_3
+    data = read_material(request, harness, may_hold_out)
     steps, batch = request.steps or plan.recipe_class.default_steps, request.batch or plan.recipe_class.default_batch
-    if request.is_fine_tuning and not (request.steps or progress.began_in_0_3):
+    if plan.is_fine_tuning and not (request.steps or progress.began_in_0_3):
         steps = _fine_tuning_steps(steps, data.datasets)
     current = data.identity | {"batch": batch, "number of processes": processes.count(), "--scratch": request.scratch}
+    current["architecture"] = plan.architecture.name
     if earlier and earlier.format == 1:
         migration.check_identity(earlier, path, request, plan.recipe_name, data.described, batch)
     recorded = earlier.identity if earlier and earlier.format > 1 else {}
@@ -70,11 +72,12 @@ def _train(request: Request, plan: Plan, harness: Harness, device: torch.device)
 
     sampler = Sampler(data.datasets + stylized_copies(request, data, harness, settings))
     options = request.scratch, request.compile, request.workers, data.paintings, request.start, progress.began_in_0_3
-    job = Job(sampler, device, steps, batch, *options)
+    job = Job(sampler, device, steps, batch, *options, plan.architecture)
     torch.default_generator.manual_seed(settings.seed)
     recipe = plan.recipe_class(settings, job)
     if not job.is_restored:
-        request.refuse_settings([key for key in recipe.networks if getattr(settings, key, None) not in recipe.sources])
+        unread = [key for key in recipe.networks if getattr(settings, key, None) not in recipe.sources]
+        request.refuse_settings(plan, unread)
     learner = Learner(recipe, job, settings.seed, request.rate)
     current |= identity.of_recipe(recipe, settings) | {"learning rate": [f"{rate:.6g}" for rate in learner.rates]}
     identity.check_same(recorded, current, path)

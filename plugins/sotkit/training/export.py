@@ -10,7 +10,9 @@ from sotkit.core import weights
 from sotkit.core.files import replacing, sha256
 from sotkit.core.registry import DEFINITION_FILE
 from sotkit.core.settings import HARDWARE_SETTINGS
-from sotkit.training.recipe import Part
+from sotkit.features.backbone import Backbone
+from sotkit.features.networks import recorded_name
+from sotkit.training.recipe import BACKBONE_FILE, Part
 from sotkit.training.signals import HeldSignals
 
 _STAGE = ".export"
@@ -68,12 +70,13 @@ class Export:
 
         manifest = weights.Manifest(files=dict(self._records))
         for key, network in sorted(self._trained.items()):  # `backbone` comes before the heads that name it
-            values[key], backbone = f"{key}.safetensors", manifest.files.get("backbone.safetensors")
+            values[key], backbone = f"{key}.safetensors", manifest.files.get(BACKBONE_FILE)
             tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
             _write_bytes(folder / values[key], save(tensors))
             manifest.files[values[key]] = weights.Record(
                 sha256=sha256(folder / values[key]),
-                network=type(network).__name__,
+                network=recorded_name(type(network)),
+                architecture=network.architecture.name if isinstance(network, Backbone) else None,
                 backbone=backbone.sha256 if backbone else None,
                 trained_on=self._trained_on,
                 protocols=self._protocols,

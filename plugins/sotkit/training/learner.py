@@ -40,6 +40,7 @@ class Learner:
         if losses:
             total.backward()
         processes.average_gradients(self._parameters)
+        processes.copy_from_first(recipe.networks.buffers())
         if all(parameter.grad is None for parameter in self._parameters):
             return {}
         for optimizer in recipe.optimizers:

@@ -49,7 +49,7 @@ def read_material(request: Request, harness: Harness, may_hold_out: bool) -> Mat
     left_out = validation.shared_scenes(datasets, groups, signatures) if groups else set()
     if left_out:
         _say(f"{len(left_out)} clips or images of --data are also in --val, and are left out of training.")
-    if not groups and may_hold_out and request.is_fine_tuning and not request.no_val:
+    if not groups and may_hold_out and not request.no_val:
         groups, left_out = _hold_out(datasets, signatures)
     if request.val_every and not groups:
         raise InputError("--val-every has no effect without validation; give --val")

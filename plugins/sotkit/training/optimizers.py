@@ -2,21 +2,39 @@
 
 from collections.abc import Iterable
 
-from torch import nn, optim
+import torch
+from torch import Tensor, nn, optim
 
+from sotkit.features.backbone import Backbone
 from sotkit.features.layers import Pointwise
 
 
-def head_optimizers(modules: Iterable[nn.Module], rate: float) -> list[optim.Optimizer]:
+def head_optimizers(
+    modules: Iterable[nn.Module], rate: float, leave_out: Iterable[Tensor] = ()
+) -> list[optim.Optimizer]:
     """Muon for the 1x1 convolutions of new layers, AdamW for their other parameters."""
     together = nn.ModuleList(modules)
+    learning = {p for p in together.parameters() if p.requires_grad} - set(leave_out)
     matrices = [module.weight for module in together.modules() if isinstance(module, Pointwise)]
-    matrices = [matrix for matrix in matrices if matrix.requires_grad]
-    rest = [p for p in together.parameters() if p.requires_grad and all(p is not matrix for matrix in matrices)]
+    matrices = [matrix for matrix in matrices if matrix in learning]
+    rest = [p for p in together.parameters() if p in learning and all(p is not matrix for matrix in matrices)]
     return [
         optim.Muon(matrices, lr=rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         optim.AdamW(rest, lr=rate, weight_decay=0.01, fused=True),
     ]
+
+
+def joint_optimizers(
+    backbone: Backbone, heads: Iterable[nn.Module], device: torch.device, factor: float = 1
+) -> list[optim.Optimizer]:
+    """For a backbone that learns with heads: slowly in its pretrained layers, and on a CPU not in its costly ones."""
+    pretrained = backbone.pretrained_parameters()
+    optimizers = head_optimizers([backbone, *heads], factor * 2e-3, leave_out=pretrained)
+    if pretrained:
+        optimizers.insert(0, optim.AdamW(pretrained, lr=factor * 2.5e-4, weight_decay=0, fused=True))
+    if device.type == "cpu":  # only now, so that the optimisers of a checkpoint fit on every device
+        backbone.freeze_costly_layers()
+    return optimizers
 
 
 def rate_factor(step: int, steps: int) -> float:

@@ -1,7 +1,7 @@
 """The processes of one run under torchrun. Without it, there is just one."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -53,7 +53,22 @@ def average_gradients(parameters: Sequence[Tensor]) -> None:
         for parameter in parameters:  # a process may have had no loss for some of them
             parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
         gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-        flat = torch.cat([gradient.flatten() for gradient in gradients]) / count()
-        distributed.all_reduce(flat)
-        for gradient, part in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
-            gradient.copy_(part.view(gradient.shape))
+        _exchange(gradients, lambda flat: distributed.all_reduce(flat.div_(count())))
+
+
+def copy_from_first(buffers: Iterable[Tensor]) -> None:
+    """Keep statistics equal in all processes.
+
+    DistributedDataParallel does the same, but needs all of a step to run within one `forward`.
+    """
+    if distributed.is_initialized():
+        _exchange(list(buffers), lambda flat: distributed.broadcast(flat, 0))
+
+
+def _exchange(tensors: Sequence[Tensor], operation: Callable[[Tensor], object]) -> None:
+    """Run an operation in place on many tensors, with one message for each of their types."""
+    for dtype in dict.fromkeys(tensor.dtype for tensor in tensors):
+        alike = [tensor for tensor in tensors if tensor.dtype == dtype]
+        operation(flat := torch.cat([tensor.flatten() for tensor in alike]))
+        for tensor, part in zip(alike, flat.split([tensor.numel() for tensor in alike]), strict=True):
+            tensor.copy_(part.view(tensor.shape))

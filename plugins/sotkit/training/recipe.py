@@ -14,8 +14,11 @@ from torch import Tensor, nn, optim
 from sotkit.core.registry import Entry
 from sotkit.core.settings import Settings
 from sotkit.data.sampling import Sampler
+from sotkit.features import architectures
+from sotkit.features.backbone import Architecture, Backbone
 from sotkit.features.devices import low_precision
 
+BACKBONE_FILE = "backbone.safetensors"  # in an output folder
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -33,6 +36,7 @@ class Job:
     styles: Sequence[Path] = ()  # paintings
     start: Path | None = None  # the folder of an earlier backbone run to go on from
     is_restored: bool = False  # a checkpoint will fill the networks, and their starting weights may be gone
+    architecture: Architecture = architectures.DEFAULT  # for a backbone that starts anew
 
     def accelerate(self, function: _Function) -> _Function:
         """Run a function in low precision where the device has it, and compiled if the user asked."""
@@ -56,6 +60,8 @@ class Recipe(ABC):
     default_steps: ClassVar[int]
     default_batch: ClassVar[int]
     unused_options: ClassVar[Sequence[str]] = ()  # fields of `Job` that it ignores, and that are therefore refused
+    extra_options: ClassVar[Sequence[str]] = ()  # `start` and `architecture` are refused unless they are named here
+    starts_from_tracker: ClassVar[bool] = True  # if not, it fine-tunes only what `start` gives
 
     networks: nn.ModuleDict  # what is trained, each under the name of the setting that will point to its file
     optimizers: list[optim.Optimizer]
@@ -69,6 +75,11 @@ class Recipe(ABC):
     @abstractmethod
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
         """The named terms of one step's loss. All randomness comes from `rng`, so that a resumed run is the same."""
+
+    @property
+    def backbone_classes(self) -> list[type]:
+        """Their code is part of the recipe's."""
+        return [type(network) for network in self.networks.values() if isinstance(network, Backbone)]
 
     def state(self) -> dict[str, Any]:
         """What a checkpoint must hold besides the networks and optimisers."""

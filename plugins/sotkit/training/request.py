@@ -10,11 +10,29 @@ from sotkit.core import weights
 from sotkit.core.errors import InputError
 from sotkit.core.registry import DEFINITION_FILE, Entry, checked_settings, import_class
 from sotkit.core.settings import HARDWARE_SETTINGS, Settings
+from sotkit.features import architectures
+from sotkit.features.backbone import Architecture
 from sotkit.training import checkpoint, processes
-from sotkit.training.recipe import Recipe
+from sotkit.training.recipe import BACKBONE_FILE, Recipe
 
-BACKBONE, STYLE_DECODER = "backbone", "adain"
+STYLE_DECODER = "adain"
 LATEST = "latest"  # the folder with the newest weights, where the result is the best ones
+
+
+class _Component(NamedTuple):
+    """What can be trained though it is no tracker."""
+
+    recipe: str
+    tracker: str = ""  # that its result is
+    settings_class: str = ""  # where its result is none
+
+
+_COMPONENTS = {
+    "backbone": _Component("sotkit.methods.backbone.recipe:BackboneRecipe", tracker="fct"),
+    STYLE_DECODER: _Component(
+        "sotkit.methods.adain.recipe:AdaINRecipe", settings_class="sotkit.methods.adain.stylizer:DecoderSettings"
+    ),
+}
 
 
 class Plan(NamedTuple):
@@ -22,6 +40,8 @@ class Plan(NamedTuple):
     recipe_class: type[Recipe]
     entry: Entry | None  # the tracker that the recipe leaves behind
     settings: Settings
+    is_fine_tuning: bool
+    architecture: Architecture
 
 
 @dataclass(frozen=True)
@@ -41,51 +61,62 @@ class Request:
     val: Sequence[Path] = ()
     val_every: int | None = None
     no_val: bool = False
+    architecture: str | None = None
 
     @property
     def chosen_settings(self) -> dict[str, Any]:
         return {key: value for key, value in self.changes.items() if key not in HARDWARE_SETTINGS}
 
-    @property
-    def is_fine_tuning(self) -> bool:
-        return bool(self.start) if self.name == BACKBONE else not self.scratch
-
     def plan(self) -> Plan:
-        entry, recipe = None, None
-        if self.name == STYLE_DECODER:
-            kind = import_class("sotkit.methods.adain.stylizer:DecoderSettings", Settings)
-            settings = checked_settings(kind, self.name, dict(self.changes))
-            recipe = "sotkit.methods.adain.recipe:AdaINRecipe"
+        component, entry = _COMPONENTS.get(self.name), None
+        if component and component.settings_class:
+            settings = checked_settings(import_class(component.settings_class, Settings), self.name, dict(self.changes))
         else:
-            entry = Entry("fct" if self.name == BACKBONE else self.name)
-            settings = entry.settings(**self.changes)
-            recipe = (
-                "sotkit.methods.backbone.recipe:BackboneRecipe" if self.name == BACKBONE else entry.definition.recipe
-            )
-        if not recipe:
+            entry = Entry(component.tracker if component else self.name)
+            settings = self._settings_of(entry)
+        if not (recipe := component.recipe if component else entry and entry.definition.recipe):
             raise InputError(f"{self.name} has no training recipe")
-        plan = Plan(recipe, import_class(recipe, Recipe), entry, settings)
+        kind = import_class(recipe, Recipe)
+        is_fine_tuning = not self.scratch if kind.starts_from_tracker else bool(self.start)
+        architecture = architectures.DEFAULT if self.architecture is None else architectures.find(self.architecture)
+        plan = Plan(recipe, kind, entry, settings, is_fine_tuning, architecture)
         self._check_options(plan)
         self._check_inputs_are_safe(plan)
         return plan
 
+    def _settings_of(self, entry: Entry) -> Settings:
+        """A new head stands on the default backbone unless one is named, whatever the head before it stood on."""
+        backbone = entry.tracker_class.settings_class.model_fields.get("backbone")
+        if (
+            self.scratch
+            and backbone
+            and isinstance(backbone.default, Path)
+            and "backbone" not in entry.definition.settings
+        ):
+            return entry.settings(**{"backbone": backbone.default, **self.changes})
+        return entry.settings(**self.changes)
+
     def _check_options(self, plan: Plan) -> None:
-        unused = set(plan.recipe_class.unused_options) | {"scratch" if self.name == BACKBONE else "start"}
+        kind = plan.recipe_class
+        unused = set(kind.unused_options) | ({"start", "architecture"} - set(kind.extra_options))
         if plan.entry is None:
             unused |= {"val", "val_every", "no_val"}
         if given := sorted(option for option in unused if getattr(self, option)):
             raise InputError(f"--{given[0].replace('_', '-')} has no effect on training {self.name}")
-        if self.name == BACKBONE:
-            self.refuse_settings([key for key, value in plan.settings if isinstance(value, Path)])
+        if self.architecture and plan.is_fine_tuning:
+            raise InputError("--architecture has no effect on fine-tuning, which keeps that of its starting weights")
+        if not kind.starts_from_tracker:
+            self.refuse_settings(plan, [key for key, value in plan.settings if isinstance(value, Path)])
         if plan.entry is None and "refiner" in self.changes:
             raise InputError(f"the setting refiner has no effect on {self.name}, which is no tracker")
         if self.start:
-            weights.verify(self.start / "backbone.safetensors")
+            weights.verify(self.start / BACKBONE_FILE)
 
-    def refuse_settings(self, unused: Sequence[str]) -> None:
+    def refuse_settings(self, plan: Plan, unused: Sequence[str]) -> None:
         """`unused` are settings whose files training replaces without having read them."""
         if given := [key for key in unused if key in self.changes]:
-            advice = "to go on from an earlier run, give --start" if self.name == BACKBONE else "drop it or --scratch"
+            can_go_on = "start" in plan.recipe_class.extra_options
+            advice = "to go on from an earlier run, give --start" if can_go_on else "drop it or --scratch"
             raise InputError(f"the setting {given[0]} has no effect, since that network is trained anew; {advice}")
 
     def _check_inputs_are_safe(self, plan: Plan) -> None:
@@ -115,7 +146,7 @@ class Request:
         words += [flag for flag, is_set in flags.items() if is_set]
         words += ["--val", *(path.resolve().name for path in self.val)] if self.val else []
         options = {"--val-every": self.val_every, "--lr": self.rate, "--start": self.start, "--styles": self.styles}
-        for option, value in options.items():
+        for option, value in (options | {"--architecture": self.architecture}).items():
             words += [option, value.resolve().name if isinstance(value, Path) else str(value)] if value else []
         for key in self.chosen_settings:
             words += ["--set", f"{key}={_without_folders(getattr(settings, key))}"]

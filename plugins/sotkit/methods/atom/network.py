@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNELS, FINE_STRIDE, Features
+from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features, Levels
 from sotkit.features.layers import Pointwise, project
 from sotkit.features.matcher import FINE_WIDTH, Template
 from sotkit.features.pooling import roi_pool, roi_pool_gradient
@@ -117,10 +117,10 @@ class BoxAscent(nn.Module):
 class ATOMHead(nn.Module):
     """Boxes are pooled from FCT's matched maps: on the frozen backbone, modulation alone does not find edges."""
 
-    def __init__(self) -> None:
+    def __init__(self, channels: Levels) -> None:
         super().__init__()
-        self.fct = FrozenFCT()
-        shape = Shape((FINE_CHANNELS, COARSE_CHANNELS), (32, 32), (FINE_WIDTH, FINE_WIDTH), 32, (5, 3), 96)
+        self.fct = FrozenFCT(channels)
+        shape = Shape((channels.fine, channels.coarse), (32, 32), (FINE_WIDTH, FINE_WIDTH), 32, (5, 3), 96)
         self.bb_regressor = IoUNet(shape, lambda inputs, width: nn.Sequential(project(inputs, width), nn.ReLU()))
 
     def reference(self, fine: Tensor, coarse: Tensor, boxes: Tensor) -> tuple[Tensor, ...]:

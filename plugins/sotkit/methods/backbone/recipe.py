@@ -1,4 +1,4 @@
-"""Fine-tunes the ImageNet backbone for tracking, together with FCT's head and the refiner."""
+"""Fine-tunes a pretrained backbone for tracking, together with FCT's head and the refiner."""
 
 from functools import lru_cache
 from typing import Any
@@ -7,21 +7,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn, optim
 
+from sotkit.core import weights
 from sotkit.data.close_ups import CloseUps, make_close_ups
 from sotkit.data.pairs import Pairs, PairSpec, make_pairs
 from sotkit.features import networks
 from sotkit.features.backbone import Backbone
-from sotkit.features.hub import hub_weights
 from sotkit.features.refiner import Refinement, Refiner
 from sotkit.methods.fct.loss import fct_losses
 from sotkit.methods.fct.network import FCTHead, Prediction
+from sotkit.methods.fct.reuse import load_fct_layers
 from sotkit.methods.head_recipe import pair_tensors
 from sotkit.methods.refiner.loss import CloseUpBatch, refine_pairs, refiner_losses
 from sotkit.training.batches import Batches
-from sotkit.training.optimizers import head_optimizers
-from sotkit.training.recipe import Job, Recipe
+from sotkit.training.optimizers import joint_optimizers
+from sotkit.training.recipe import BACKBONE_FILE, Job, Recipe
 
-HUB_MODEL = "timm/mobilenetv3_large_100.ra_in1k"
 # Small crops teach the most per second; the others keep the features good at every size that a tracker may use.
 _SMALL, _MEDIUM, _LARGE = PairSpec(128, 38), PairSpec(192, 46), PairSpec(256, 56)
 # A number stands for the refiner's close-ups of that size.
@@ -30,38 +30,27 @@ _CYCLE = (128, _SMALL, 128, 96, _MEDIUM, 128, 128, _LARGE, 128, 96, _SMALL, 128,
 _REUSE_GAP = 20 * len(_CYCLE)
 
 
-def imagenet_weights() -> dict[str, Tensor]:
-    return hub_weights(HUB_MODEL, 22)
-
-
-def joint_optimizers(backbone: Backbone, head: nn.Module, factor: float = 1) -> list[optim.Optimizer]:
-    """For a backbone that learns with a head: slowly in its ImageNet layers."""
-    pretrained = [p for layers in (backbone.stem, backbone.stages) for p in layers.parameters() if p.requires_grad]
-    neck = [backbone.coarse_norm, backbone.lateral, backbone.top_down, backbone.fuse]
-    return [
-        optim.AdamW(pretrained, lr=factor * 2.5e-4, weight_decay=0, fused=True),
-        *head_optimizers([*neck, head], rate=factor * 2e-3),
-    ]
-
-
 class BackboneRecipe(Recipe):
     default_steps = 32000
     default_batch = 12
-    pretraining = (f"ImageNet-1k (through {HUB_MODEL})",)
+    starts_from_tracker = False
+    unused_options = ("scratch",)
+    extra_options = ("start", "architecture")
 
     def __init__(self, settings: Any, job: Job) -> None:
-        backbone, head, refiner = Backbone(), FCTHead(), Refiner()
-        self.networks, self._job = nn.ModuleDict({"backbone": backbone, "weights": head, "refiner": refiner}), job
-        if job.start:
-            self.sources = [job.start / f"{name}.safetensors" for name in self.networks]
-            for network, path in zip(self.networks.values(), self.sources, strict=True):
-                networks.load_into(network, path, None if network is backbone else self.sources[0])
+        self._job, start = job, job.start and job.start / BACKBONE_FILE
+        backbone = networks.load_backbone(start) if start else job.architecture.build_pretrained()
+        head, refiner = FCTHead(backbone.architecture.channels), Refiner(backbone.architecture.channels)
+        if start:
+            self.sources = [start, load_fct_layers(head, start)]
+            if path := weights.head_of(start, Refiner.__name__):  # without one, it starts anew
+                networks.load_into(refiner, path)
+                self.sources.append(path)
         else:
-            backbone.load_timm(imagenet_weights())
+            self.pretraining = job.architecture.pretrained_on
             self._measure_norms(backbone, np.random.default_rng(settings.seed))
-        backbone.freeze_costly_layers()
-        self.networks.to(job.device)
-        self.optimizers = joint_optimizers(backbone, nn.ModuleList([head, refiner]))
+        self.networks = nn.ModuleDict({"backbone": backbone, "weights": head, "refiner": refiner}).to(job.device)
+        self.optimizers = joint_optimizers(backbone, [head, refiner], job.device)
         for module in self.networks.modules():
             if isinstance(module, nn.BatchNorm2d):
                 module.momentum = 0.02  # average over all crop sizes

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sotkit.features.backbone import FINE_STRIDE
+from sotkit.features.backbone import FINE_STRIDE, Levels
 from sotkit.features.pooling import roi_pool, scale_boxes
 from sotkit.methods.siamfc.network import SiamFCHead
 
@@ -16,8 +16,8 @@ class CFNetHead(SiamFCHead):
     label_spectrum: Tensor
     grid: Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, channels: Levels) -> None:
+        super().__init__(channels)
         self.log_regularisation = nn.Parameter(torch.tensor(4.0))
         profile = torch.hann_window(_CELLS + 2, periodic=False)[1:-1]
         label = torch.exp(-0.5 * (torch.fft.fftfreq(_CELLS) * _CELLS / _LABEL_SIGMA) ** 2)

@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from sotkit.core import weights
+from sotkit.core.errors import WeightsError
 from sotkit.core.registry import Entry, create, list_trackers
 from sotkit.core.tracker import Tracker
 from sotkit.methods.base import BackboneSettings, NetworkSettings
@@ -54,10 +56,20 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
         return self.costs[option] if self.costs else 0.0
 
     def for_expert(self, entry: Entry) -> dict[str, Any]:
-        """The settings given to DTNet that hold for an expert too. Each expert keeps its own backbone."""
+        """The settings given to DTNet that hold for an expert too. Its backbone goes to those that can run on it."""
         given = self.model_fields_set & BackboneSettings.model_fields.keys() - {"backbone"}
         fields = entry.tracker_class.settings_class.model_fields
+        if "backbone" in fields and "backbone" in self.model_fields_set and self._carries(entry):
+            given.add("backbone")
         return {key: getattr(self, key) for key in given if key in fields and not fields[key].frozen}
+
+    def _carries(self, expert: Entry) -> bool:
+        """Whether an expert's weights were trained on this backbone."""
+        try:
+            head = weights.verify(Path(str(getattr(expert.settings(), "weights", ""))))
+        except WeightsError:  # such as an authors' checkpoint
+            return False
+        return head.backbone == weights.verify(self.backbone).sha256
 
     def create_experts(self) -> list[Tracker]:
         return [create(name, **self.for_expert(Entry(name))) for name in self.experts]

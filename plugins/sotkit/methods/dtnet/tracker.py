@@ -11,6 +11,7 @@ import torch
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.core.masks import Mask
+from sotkit.features import networks
 from sotkit.features.runtime import Runner
 from sotkit.methods.base import NetworkTracker
 from sotkit.methods.dtnet.history import LOOK
@@ -100,6 +101,7 @@ class DTNet(NetworkTracker):
     def _load_decision_module(self) -> Runner[DecisionModule]:
         # Its state comes from the host and is tiny, and its values lie too close for a low precision.
         backend = replace(self.backend.light, device=torch.device("cpu"))
-        network = self.load(DecisionModule, len(self.experts), backend=backend).network
-        network.check_lineup(self.experts, self.settings.weights)
+        path, backbone = self.settings.weights, self.settings.backbone
+        network = networks.shared(DecisionModule, path, backend.device, backbone, len(self.experts))
+        network.check_lineup(self.experts, path)
         return Runner(network, backend)

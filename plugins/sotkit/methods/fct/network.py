@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sotkit.features.backbone import COARSE_CHANNELS, FINE_CHANNELS, FINE_STRIDE, Features
+from sotkit.features.backbone import FINE_STRIDE, Features, Levels
 from sotkit.features.layers import downsample, mix_blocks, project, unit_length
 from sotkit.features.matcher import FINE_WIDTH, Matcher, Template
 from sotkit.features.pooling import cell_centres
@@ -29,11 +29,11 @@ class Findings(NamedTuple):
 
 
 class FCTHead(Matcher):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, channels: Levels) -> None:
+        super().__init__(channels)
         self.output = nn.Conv2d(FINE_WIDTH, 6, 1)
         self.shared_classifier = nn.Sequential(
-            project(COARSE_CHANNELS + FINE_CHANNELS, 64), *mix_blocks(64, 1), project(64, EMBEDDING_CHANNELS)
+            project(channels.coarse + channels.fine, 64), *mix_blocks(64, 1), project(64, EMBEDDING_CHANNELS)
         )
         nn.init.normal_(self.output.weight, std=0.01)
         self.output.bias = nn.Parameter(torch.tensor([-4.0, 0.0, 0.7, 0.7, 0.7, 0.7]))

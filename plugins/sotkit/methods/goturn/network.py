@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sotkit.features.backbone import COARSE_CHANNELS, COARSE_STRIDE, FINE_CHANNELS, FINE_STRIDE
+from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Levels
 from sotkit.features.layers import correlate, downsample, mix_blocks, project, unit_length
 
 CROP_SIZE = 128
@@ -22,13 +22,13 @@ class Regression(NamedTuple):
 class GOTURNHead(nn.Module):
     unmoved: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, channels: Levels) -> None:
         super().__init__()
         matches = (_TARGET_CELLS.stop - _TARGET_CELLS.start) ** 2
-        self.key = project(FINE_CHANNELS, 32)
-        self.fine = nn.Sequential(project(matches + FINE_CHANNELS, 64), nn.ReLU(), *mix_blocks(64, 2))
+        self.key = project(channels.fine, 32)
+        self.fine = nn.Sequential(project(matches + channels.fine, 64), nn.ReLU(), *mix_blocks(64, 2))
         self.coarse = nn.Sequential(
-            project(64 + 2 * COARSE_CHANNELS, 96), *mix_blocks(96, 3), project(96, 24), nn.ReLU(), nn.Flatten()
+            project(64 + 2 * channels.coarse, 96), *mix_blocks(96, 3), project(96, 24), nn.ReLU(), nn.Flatten()
         )
         cells = (CROP_SIZE // COARSE_STRIDE) ** 2
         self.dense = nn.Sequential(nn.Linear(24 * cells, 256), nn.SiLU(), nn.Linear(256, 256), nn.SiLU())

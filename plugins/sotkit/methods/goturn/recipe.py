@@ -1,4 +1,4 @@
-"""Trains GOTURN's head together with a backbone of its own, which starts from the ImageNet weights."""
+"""Trains GOTURN's head together with a backbone of its own, which starts from pretrained weights."""
 
 import numpy as np
 import torch
@@ -6,13 +6,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sotkit.features import networks
-from sotkit.features.backbone import Backbone
-from sotkit.methods.backbone import recipe as backbone_recipe
 from sotkit.methods.base import NetworkSettings
 from sotkit.methods.goturn.network import CROP_SIZE, GOTURNHead, Regression
 from sotkit.methods.goturn.pairs import make_pairs
 from sotkit.training.batches import Batches
 from sotkit.training.losses import as_corners, weighted_mean
+from sotkit.training.optimizers import joint_optimizers
 from sotkit.training.recipe import Job, Recipe
 
 _FINE_TUNING_RATE = 0.1
@@ -21,20 +20,18 @@ _FINE_TUNING_RATE = 0.1
 class GOTURNRecipe(Recipe):
     default_steps = 8000
     default_batch = 64
+    extra_options = ("architecture",)
 
     def __init__(self, settings: NetworkSettings, job: Job) -> None:
-        backbone, head = Backbone(), GOTURNHead()
+        backbone = job.architecture.build_pretrained() if job.scratch else networks.load_backbone(settings.backbone)
+        head = GOTURNHead(backbone.architecture.channels)
         if job.scratch:
-            backbone.load_timm(backbone_recipe.imagenet_weights())
-            self.pretraining = backbone_recipe.BackboneRecipe.pretraining
+            self.pretraining = job.architecture.pretrained_on
         else:
-            networks.load_into(backbone, settings.backbone)
             networks.load_into(head, settings.weights, settings.backbone)
             self.sources = [settings.backbone, settings.weights]
         self.networks = nn.ModuleDict({"backbone": backbone, "weights": head}).to(job.device)
-        self.optimizers = backbone_recipe.joint_optimizers(backbone, head, 1 if job.scratch else _FINE_TUNING_RATE)
-        if job.device.type == "cpu":  # only now, so that the optimisers of a checkpoint fit on every device
-            backbone.freeze_costly_layers()
+        self.optimizers = joint_optimizers(backbone, [head], job.device, 1 if job.scratch else _FINE_TUNING_RATE)
 
         def predict(crops: Tensor) -> Regression:
             fine, coarse = backbone(crops)

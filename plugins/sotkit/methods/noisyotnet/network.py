@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features
+from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features, Levels
 from sotkit.features.layers import Pointwise, project
 from sotkit.features.matcher import FINE_WIDTH, Template
 from sotkit.features.pooling import roi_pool, scale_boxes
@@ -93,9 +93,9 @@ def identity_features(cells: Tensor, boxes: Tensor) -> Tensor:
 
 
 class NoisyOTHead(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, channels: Levels) -> None:
         super().__init__()
-        self.fct = FrozenFCT()
+        self.fct = FrozenFCT(channels)
         self.actor_input, self.critic_input = (
             project(FINE_WIDTH, _ACTOR_CHANNELS),
             project(FINE_WIDTH, _CRITIC_CHANNELS),

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sotkit.features.backbone import COARSE_CHANNELS, FINE_CHANNELS, FINE_STRIDE
+from sotkit.features.backbone import FINE_STRIDE, Levels
 from sotkit.features.layers import mix_blocks, project, unit_length, upsample
 from sotkit.features.pooling import roi_pool
 
@@ -15,10 +15,10 @@ _CHANNELS = 48
 class SiamFCHead(nn.Module):
     """`forward` embeds template and search crops alike."""
 
-    def __init__(self) -> None:
+    def __init__(self, channels: Levels) -> None:
         super().__init__()
-        self.from_fine = project(FINE_CHANNELS, _CHANNELS)
-        self.from_coarse = project(COARSE_CHANNELS, _CHANNELS)
+        self.from_fine = project(channels.fine, _CHANNELS)
+        self.from_coarse = project(channels.coarse, _CHANNELS)
         self.tower = nn.Sequential(*mix_blocks(_CHANNELS, 2), project(_CHANNELS, _CHANNELS))
         self.log_gain = nn.Parameter(torch.tensor(2.7))
         self.threshold = nn.Parameter(torch.tensor(0.5))

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features
+from sotkit.features.backbone import COARSE_STRIDE, FINE_STRIDE, Features, Levels
 from sotkit.features.layers import MixBlock, project, unit_length, upsample
 from sotkit.features.matcher import FINE_WIDTH, MATCH_CHANNELS
 from sotkit.features.pooling import roi_pool
@@ -44,9 +44,9 @@ class _Correlation(nn.Module):
 class SiamRPNHead(nn.Module):
     """FCT's projections and towers, around depthwise correlations in place of its own, and with anchor outputs."""
 
-    def __init__(self) -> None:
+    def __init__(self, channels: Levels) -> None:
         super().__init__()
-        self.fct = FCTHead()
+        self.fct = FCTHead(channels)
         self.fine, self.coarse = (
             _Correlation(32, 7, FINE_STRIDE),
             _Correlation(64 + EMBEDDING_CHANNELS, 5, COARSE_STRIDE),
