@@ -13,6 +13,7 @@ setup(
     package_data={
         "sotkit": ["py.typed"],
         "sotkit_harness": ["py.typed"],
+        "sotkit_harness.reports": ["templates/*.html"],
         "sotkit.tracker_defs": ["*.yaml"],
         "sotkit.weights": ["*.safetensors", "manifest.json"],
     },

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from sotkit import InputError
+from sotkit.core.extras import require_extra
 from sotkit_harness.adapters.patching import patched
 
-try:
-    from got10k import datasets, experiments
-    from got10k.experiments import ExperimentDTB70, ExperimentGOT10k, ExperimentNfS
-    from got10k.utils.metrics import poly_iou
-except ModuleNotFoundError as error:
-    raise InputError('got10k is not installed; in the sotkit folder, run: pip install ".[got10k]"') from error
+require_extra("got10k", "sotkit_harness.got10k")
+
+from got10k import datasets, experiments  # noqa: E402
+from got10k.experiments import ExperimentDTB70, ExperimentGOT10k, ExperimentNfS  # noqa: E402
+from got10k.utils.metrics import poly_iou  # noqa: E402
 
 __all__ = [
     "ExperimentDTB70",

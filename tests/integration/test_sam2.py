@@ -147,7 +147,7 @@ def test_a_missing_or_wrong_model_is_named(sam2_folder, tmp_path, monkeypatch):
             sotkit.create("sam2", model=tmp_path)
 
 
-def test_a_download_is_announced_and_sends_no_token_or_telemetry(tmp_path, monkeypatch, capsys):
+def test_a_download_is_announced_and_sends_no_token_or_telemetry(tmp_path, monkeypatch, caplog):
     from huggingface_hub import constants
 
     calls = []
@@ -161,7 +161,7 @@ def test_a_download_is_announced_and_sends_no_token_or_telemetry(tmp_path, monke
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
     assert hub.find("nobody/nothing") == tmp_path
     assert calls == [(False, True)] * 2
-    assert "Downloading nobody/nothing from huggingface.co" in capsys.readouterr().err
+    assert "downloading nobody/nothing from huggingface.co" in caplog.text
 
 
 def test_without_the_extra_the_error_says_what_to_install(monkeypatch):

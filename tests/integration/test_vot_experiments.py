@@ -60,7 +60,7 @@ class Workspace:
         for number, frame in enumerate(zip(*layers, strict=True), 1):
             paint(folder / "color" / f"{number:08d}.jpg", *frame)
         for label, truth in truths.items():
-            io.write_trajectory(str(folder / f"groundtruth{f'_{label}' * (len(truths) > 1)}.txt"), truth)
+            io.write_trajectory(str(folder / f"groundtruth{f'_{label}' if len(truths) > 1 else ''}.txt"), truth)
         (folder / "sequence").write_text("channels.color=color/%08d.jpg\nfps=30\n")
         (folder / "anchor.value").write_text("1\n" + "0\n" * (len(layers[0]) - 2) + "-1\n")
         (folder.parent / "list.txt").write_text("s\n")  # without it, an official stack would download its data

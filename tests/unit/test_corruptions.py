@@ -1,4 +1,4 @@
-import importlib.metadata
+import sys
 
 import imagecorruptions
 import numpy as np
@@ -64,6 +64,6 @@ def test_selection():
 
 def test_a_missing_library_is_named(monkeypatch):
     library_version.cache_clear()
-    monkeypatch.setattr(importlib.metadata, "version", lambda _: importlib.metadata.distribution("sotkit-absent"))
+    monkeypatch.setitem(sys.modules, "imagecorruptions", None)
     with pytest.raises(InputError, match=r'pip install "\.\[corruptions\]"'):
         Corruption("fog", 1)(picture(32, 32), 0)

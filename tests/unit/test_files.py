@@ -14,7 +14,7 @@ from sotkit.core.files import exclusive, replacing, stamp, write_text
 from sotkit_harness.cli import _parser, main, tracking
 
 
-def test_a_folder_has_one_writer_at_a_time_and_keeps_no_trace_of_it(tmp_path, capfd):
+def test_a_folder_has_one_writer_at_a_time_and_keeps_no_trace_of_it(tmp_path, caplog):
     folder, inside, crowds = tmp_path / "new" / "out", [], []
 
     def work():
@@ -35,7 +35,7 @@ def test_a_folder_has_one_writer_at_a_time_and_keeps_no_trace_of_it(tmp_path, ca
     for thread in threads:
         thread.join()
     assert crowds == [1] * 9
-    assert f"waiting for another command that writes to {folder}" in capfd.readouterr().err
+    assert f"waiting for another command that writes to {folder}" in caplog.text
     assert os.listdir(folder) == ["result.txt"]
     with exclusive(tmp_path / "unused" / "out"):
         pass

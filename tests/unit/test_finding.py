@@ -34,7 +34,7 @@ def video(tmp_path_factory):
 
 
 @pytest.mark.parametrize("duplicate", [lambda source, name: name.symlink_to(source), shutil.copytree])
-def test_pysots_folders_per_target_add_no_sequences(tmp_path, capsys, duplicate):
+def test_pysots_folders_per_target_add_no_sequences(tmp_path, caplog, duplicate):
     for name in ("Jogging", "Human4"):
         frames(tmp_path / name / "img", 3)
         write(tmp_path / name / "groundtruth_rect.1.txt", TRUTH if name == "Jogging" else "")
@@ -42,7 +42,7 @@ def test_pysots_folders_per_target_add_no_sequences(tmp_path, capsys, duplicate)
     for name in ("Jogging-1", "Jogging-2", "Human4-2"):
         duplicate(tmp_path / name[:-2], tmp_path / name)
     assert names(tmp_path) == ["Human4", "Jogging.1", "Jogging.2"]
-    assert not capsys.readouterr().err
+    assert not caplog.text
     assert rows(read(tmp_path / "Jogging-2").sequences[0].boxes) == OTHER
 
 
@@ -83,7 +83,7 @@ def test_videos_in_any_spelling_and_at_any_level_are_found(tmp_path, video):
     assert "corners" in read(tmp_path).failed["B"]
 
 
-def test_footage_that_is_left_out_is_said(tmp_path, capsys, video):
+def test_footage_that_is_left_out_is_said(tmp_path, caplog, video):
     for number in (1, 2):
         toy.got10k(tmp_path, "val", number, walk(3))
     write(tmp_path / "val/list.txt", "GOT-10k_Val_000001")
@@ -93,7 +93,7 @@ def test_footage_that_is_left_out_is_said(tmp_path, capsys, video):
     for name, content in (("x.mp4", video), ("y.mp4", video), ("y.txt", TRUTH)):
         write(tmp_path / name, content)
     assert names(tmp_path) == ["GOT-10k_Val_000001"]
-    assert [line.partition("left out, as ")[2] for line in capsys.readouterr().err.splitlines()] == [
+    assert [line.partition("left out, as ")[2] for line in caplog.messages] == [
         "more than 2 folders deep: a/b/deep",
         "images without an annotation such as groundtruth.txt: bare/img",
         "a link that leads nowhere: gone",

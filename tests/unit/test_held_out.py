@@ -47,9 +47,9 @@ def test_the_published_names_are_got10ks():
         ("net", ("frames", "train_0_0"), "1 in TrackingNet's test split"),
     ],
 )
-def test_a_root_gives_its_train_split_and_says_so(data, capsys, root, kept, said):
+def test_a_root_gives_its_train_split_and_says_so(data, caplog, root, kept, said):
     assert clips(data / root) == [kept]
-    (line,) = capsys.readouterr().err.splitlines()
+    (line,) = caplog.messages
     assert said in line
     assert read_dataset(data / root).protocols == ({"GOT-10k"} if root == "got" else set())
 
@@ -85,31 +85,31 @@ def test_lasot_is_scored_on_its_published_split_and_a_list_of_ones_own_frees_non
     ("name", "benchmark"),
     [("FaceOcc2", "OTB"), ("Yacht4", "DTB70"), ("GOT-10k_Val_000002", "GOT-10k"), ("cat-1", "LaSOT"), ("mine", None)],
 )
-def test_folders_in_otbs_layout_train_with_a_warning_for_test_names(tmp_path, capsys, name, benchmark):
+def test_folders_in_otbs_layout_train_with_a_warning_for_test_names(tmp_path, caplog, name, benchmark):
     toy.otb(tmp_path / name, walk(3))
     assert clips(tmp_path) == [(name, "img")]
-    said = capsys.readouterr().err
+    said = caplog.text
     assert f"test sequences of {benchmark}," in said if benchmark else not said
 
 
-def test_uav123_is_noticed_and_ones_own_val_folder_is_left_out(tmp_path, capsys):
+def test_uav123_is_noticed_and_ones_own_val_folder_is_left_out(tmp_path, caplog):
     toy.uav(tmp_path / "uav", "bike1", walk(3))
     read_dataset(tmp_path / "uav")
-    assert "test sequences of UAV123" in capsys.readouterr().err
+    assert "test sequences of UAV123" in caplog.text
     for split in ("train", "val"):
         toy.otb(tmp_path / "own" / split / f"{split}-clip", walk(3))
     assert clips(tmp_path / "own") == [("train-clip", "img")]
-    assert "1 in the folder val" in capsys.readouterr().err
+    assert "1 in the folder val" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("year", "line"), [("2017", "{0}\n"), ("480p", "/JPEGImages/480p/{0}/00000.jpg /Annotations/480p/{0}/00000.png \n")]
 )
-def test_davis_follows_its_train_list(tmp_path, capsys, year, line):
+def test_davis_follows_its_train_list(tmp_path, caplog, year, line):
     for name in ("bear", "camel", "other"):
         frames(tmp_path / "JPEGImages/480p" / name, 2)
         frames(tmp_path / "Annotations/480p" / name, 2, "{:04d}.png")
     for listing, name in (("train", "bear"), ("val", "camel")):
         write(tmp_path / f"ImageSets/{year}/{listing}.txt", line.format(name))
     assert clips(tmp_path) == [("480p", "bear")]
-    assert "such as camel" in capsys.readouterr().err
+    assert "such as camel" in caplog.text

@@ -149,7 +149,7 @@ def test_each_layout_gives_its_one_usable_box(tmp_path, layout):
 def test_otb_sequences_with_two_targets_or_a_frame_range(tmp_path):
     for name in ("Jogging", "Human4"):
         sequence(tmp_path / name, "img", "groundtruth_rect.2.txt")
-        write(tmp_path / name / "groundtruth_rect.1.txt", "1 2 3 4\n1 2 3 4" * (name == "Jogging"))
+        write(tmp_path / name / "groundtruth_rect.1.txt", "1 2 3 4\n1 2 3 4" if name == "Jogging" else "")
     for frame in range(1, 303):
         write(tmp_path / "David/img" / f"{frame:04d}.jpg", "")
     write(tmp_path / "David/groundtruth_rect.txt", "1 2 3 4\n" * 3)

@@ -1,11 +1,13 @@
 """Harnesses' result folders that keep a tracker's plain name, and never hold two editions of it."""
 
-import sys
+import logging
 from itertools import count
 from pathlib import Path
 
 from sotkit.core.files import exclusive, read_text, write_text
 from sotkit_harness.execution.tracker_specs import harness_code
+
+_log = logging.getLogger(__name__)
 
 MARK = "sotkit-edition"
 
@@ -25,6 +27,6 @@ def claim(folder: Path, edition: str) -> bool:
             stem = folder.name + ("-earlier" if "@" in folder.name else "@earlier")
             aside = next(path for number in count(1) if not (path := folder.with_name(f"{stem}{number}")).exists())
             folder.rename(aside)
-            print(f"sotkit: {folder} held results of other weights or code; they are now in {aside}", file=sys.stderr)
+            _log.warning("%s held results of other weights or code; they are now in %s", folder, aside)
         write_text(folder / MARK, edition + "\n")
     return moves

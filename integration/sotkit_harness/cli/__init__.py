@@ -38,9 +38,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     from sotkit import InputError
+    from sotkit_harness.cli.messages import showing_messages
 
     try:
-        args.run(args)
+        with showing_messages():
+            args.run(args)
         sys.stdout.flush()
     except (InputError, OSError) as error:
         print("sotkit: error:", _one_line(str(error), error), file=sys.stderr)

@@ -6,14 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sotkit_harness.cli.options import (
-    TRACKER_HELP,
-    Commands,
-    Parser,
-    add_command,
-    given_settings,
-    positive,
-)
+from sotkit_harness.cli.options import TRACKER_HELP, Commands, Parser, add_command, given_settings, positive
 
 if TYPE_CHECKING:
     from sotkit_harness.execution.parallel import Parallelism

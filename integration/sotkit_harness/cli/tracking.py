@@ -3,13 +3,7 @@
 import argparse
 from pathlib import Path
 
-from sotkit_harness.cli.options import (
-    MAIN_TRACKERS,
-    TRACKER_HELP,
-    Commands,
-    add_command,
-    given_settings,
-)
+from sotkit_harness.cli.options import MAIN_TRACKERS, TRACKER_HELP, Commands, add_command, given_settings
 from sotkit_harness.cli.scoring import given_specs
 
 

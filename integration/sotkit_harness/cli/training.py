@@ -78,9 +78,9 @@ def _train(args: argparse.Namespace) -> None:
     if progress.scores:
         first = min(progress.scores)
         print(
-            f"Validation AUC: {progress.scores[first]:.3f} at step {first}; the result is that of step {best}", end=""
+            f"Validation AUC: {progress.scores[first]:.3f} at step {first}; the result is that of step {best}, "
+            f"with {progress.scores[best]:.3f}. The last weights are in {out / LATEST}."
         )
-        print(f", with {progress.scores[best]:.3f}. The last weights are in {out / LATEST}.")
     if outcome.was_finished:
         news = f"This run was finished already, at step {progress.step}; give more --steps to go on."
     else:

@@ -3,11 +3,7 @@
 import argparse
 from pathlib import Path
 
-from sotkit_harness.cli.options import (
-    Commands,
-    add_command,
-    given_settings,
-)
+from sotkit_harness.cli.options import Commands, add_command, given_settings
 
 
 def register(commands: Commands) -> None:

@@ -1,6 +1,7 @@
 """`sotkit eval`: from a data set folder to boxes, scores and a report."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,6 @@ from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.evaluation.compared import find_results, read_results
 from sotkit_harness.evaluation.datasets import Benchmark, list_benchmark, raise_failures, select_sequences
-from sotkit_harness.evaluation.failures import worst_sequences
 from sotkit_harness.evaluation.report import html_report
 from sotkit_harness.evaluation.rules import RULES, Rule, choose_rule
 from sotkit_harness.evaluation.scores import Entrant, score
@@ -23,6 +23,8 @@ from sotkit_harness.execution.running import Run
 from sotkit_harness.execution.stored_runs import StoredRuns
 from sotkit_harness.execution.tracker_specs import TrackerSpec
 from sotkit_harness.reports.replaceable import check_replaceable
+
+_log = logging.getLogger(__name__)
 
 SCORES_FORMAT = 1
 SCORES_FILE, REPORT_FILE = "scores.json", "report.html"
@@ -115,8 +117,7 @@ def evaluate(
             "trackers": entries,
         }
         write_text(out / SCORES_FILE, json.dumps(scores, indent=1, default=str) + "\n")
-        worst = worst_sequences(scores, [judge.sequence for judge in judges], traces)
-        write_text(out / REPORT_FILE, html_report(scores, worst))
+        write_text(out / REPORT_FILE, html_report(scores, [judge.sequence for judge in judges], traces))
     return scores
 
 
@@ -149,4 +150,4 @@ def _earlier(out: Path, dataset: str, passes: Sequence[Pass], skip: Sequence[str
         if runs:
             yield name, Entrant(runs, {key: entry[key] for key in kept if key in entry})
         else:
-            print(f"{name} leaves the comparison: it lacks results for these sequences and starts as they are now")
+            _log.info("%s leaves the comparison: it lacks results for these sequences and starts as they are now", name)

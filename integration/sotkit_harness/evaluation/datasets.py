@@ -1,5 +1,6 @@
 """A data set folder, read for evaluation."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +9,10 @@ from pathlib import Path
 from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.data.layouts import Listed
-from sotkit.data.left_out import a_few, find_left_out, warn
+from sotkit.data.left_out import a_few, find_left_out
 from sotkit.data.sequences import AnnotatedSequence, choose_subset, list_sequences
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def list_benchmark(root: Path, subset: str = "", videos: bool = False) -> list[L
     if count > 1:
         raise InputError(f"{root} holds {count} sequences called {name}")
     for note in notes:
-        warn(f"in {root}, {note}")
+        _log.warning(f"in {root}, {note}")
     return [_taking_stacks(item) for item in listed] if videos else listed
 
 

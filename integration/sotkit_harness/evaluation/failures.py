@@ -1,6 +1,5 @@
 """The report's part on the worst sequences: overlap over time, and the frame of failure."""
 
-import base64
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,16 +14,15 @@ from sotkit import Frame, InputError
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.evaluation.report import headline, ranked
 from sotkit_harness.media.decoding import decode, pictures
 from sotkit_harness.media.video import Mark, annotate
-from sotkit_harness.reports.pages import element, line_style, plot
+from sotkit_harness.reports.plots import line_style, plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHOWN = 5
-_LOST_BELOW, _LOST_FOR = 0.1, 10  # IoU, frames
+LOST_BELOW, LOST_FOR = 0.1, 10  # IoU, frames
 _PICTURE_SIZE = (420, 280)
 
 
@@ -33,40 +31,42 @@ class Trace(NamedTuple):
     overlaps: Floats  # NaN on frames that do not count
 
 
+class Case(NamedTuple):
+    sequence: str
+    failures: dict[str, int | None]  # by tracker: the index of the frame
+    plot: Markup
+    picture: bytes | None  # a JPEG of the best tracker's failure
+
+
 def failure_index(overlaps: Floats) -> int | None:
     """Where the first long loss begins. One that lasts to the end may be shorter."""
     counted = np.flatnonzero(~np.isnan(overlaps))
-    lost = np.concatenate([overlaps[counted] < _LOST_BELOW, np.ones(_LOST_FOR, bool)])
-    first = int(np.lib.stride_tricks.sliding_window_view(lost, _LOST_FOR).all(axis=1).argmax())
+    lost = np.concatenate([overlaps[counted] < LOST_BELOW, np.ones(LOST_FOR, bool)])
+    first = int(np.lib.stride_tricks.sliding_window_view(lost, LOST_FOR).all(axis=1).argmax())
     return int(counted[first]) if first < len(counted) else None
 
 
 def worst_sequences(
-    scores: Mapping[str, Any], sequences: Sequence[AnnotatedSequence], traces: Mapping[str, Mapping[str, Trace]]
-) -> Iterator[Markup]:
-    entries, key = ranked(scores), headline(scores)[0]
-    yield element("h2", "Worst sequences")
-    yield element(
-        "p",
-        f"By the trackers' mean. A tracker fails where its IoU first stays under {_LOST_BELOW} for {_LOST_FOR} frames "
-        "with a target, or to the end. The picture shows the failure of the best tracker that has one.",
-    )
+    entries: Mapping[str, Any],
+    key: str,
+    sequences: Sequence[AnnotatedSequence],
+    traces: Mapping[str, Mapping[str, Trace]],
+) -> Iterator[Case]:
+    """`entries` are those of scores.json, the best first, and `key` is the score that ranks them."""
     by_score = sorted(sequences, key=lambda item: sum(entry["sequences"][item.name][key] for entry in entries.values()))
     for sequence in by_score[:_SHOWN]:
         courses = {name: traces[name][sequence.name] for name in entries}
         present = boxes.is_present(sequence.boxes)
         failures = {name: failure_index(np.where(present, item.overlaps, np.nan)) for name, item in courses.items()}
-        outcomes = (
-            f"{name} " + ("does not fail" if at is None else f"fails at frame {at + 1}")
-            for name, at in failures.items()
-        )
-        yield element("h3", sequence.name)
-        yield element("p", "; ".join(outcomes) + ".")
         size = (6.8, max(2.8, 0.6 + 0.2 * len(courses)))  # with room for the legend
-        yield plot(partial(_draw, courses, failures), size, xlabel="frame", ylabel="IoU", ylim=(-0.03, 1.03))
-        for name, at in islice(((name, at) for name, at in failures.items() if at is not None), 1):
-            with suppress(InputError):  # with compared results alone, nothing has read the frames yet
-                yield _picture(sequence, at, name, courses[name].boxes[at])
+        overlaps = plot(partial(_draw, courses, failures), size, xlabel="frame", ylabel="IoU", ylim=(-0.03, 1.03))
+        picture = None
+        for name, at in failures.items():
+            if at is not None:
+                with suppress(InputError):  # with compared results alone, nothing has read the frames yet
+                    picture = _picture(sequence, at, name, courses[name].boxes[at])
+                break
+        yield Case(sequence.name, failures, overlaps, picture)
 
 
 def _draw(courses: Mapping[str, Trace], failures: Mapping[str, int | None], axes: "Axes") -> None:
@@ -78,7 +78,7 @@ def _draw(courses: Mapping[str, Trace], failures: Mapping[str, int | None], axes
     axes.legend(lines, [name[-24:] for name in courses], loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _picture(sequence: AnnotatedSequence, index: int, name: str, box: Floats) -> Markup:
+def _picture(sequence: AnnotatedSequence, index: int, name: str, box: Floats) -> bytes:
     pixels = next(islice(pictures(sequence), index, None)) if sequence.video else decode(sequence.frames[index])
     scale = float(np.min(np.divide(_PICTURE_SIZE, pixels.shape[1::-1])))
     size = np.ceil(np.multiply(pixels.shape[1::-1], scale)).astype(int).tolist()
@@ -87,9 +87,4 @@ def _picture(sequence: AnnotatedSequence, index: int, name: str, box: Floats) ->
         for label, item in ((f"truth, frame {index + 1}", sequence.boxes[index]), (name, box))
     ]
     picture = annotate(Frame(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)), marks)
-    data = base64.b64encode(
-        cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-    ).decode()
-    return Markup('<img alt="{}" src="data:image/jpeg;base64,{}">').format(
-        f"Frame {index + 1} of {sequence.name}", data
-    )
+    return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

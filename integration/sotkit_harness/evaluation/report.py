@@ -1,12 +1,15 @@
 """Scores, for the terminal and as a page."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from sotkit.data.sequences import AnnotatedSequence
+from sotkit_harness.evaluation.failures import LOST_BELOW, LOST_FOR, Trace, worst_sequences
 from sotkit_harness.evaluation.rules import RULES, THRESHOLDS
-from sotkit_harness.reports.pages import element, html_table, line_plot, line_style, page, plot
+from sotkit_harness.reports.pages import render
+from sotkit_harness.reports.plots import line_plot, line_style, plot
 from sotkit_harness.reports.tables import table
 
 if TYPE_CHECKING:
@@ -54,24 +57,32 @@ def _ranking(scores: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
     return ["tracker", first, "95% interval", *others, "updates per second", *long_term.values()], rows
 
 
-def html_report(scores: Mapping[str, Any], worst: Iterable[Markup]) -> str:
+def html_report(
+    scores: Mapping[str, Any], sequences: Sequence[AnnotatedSequence], traces: Mapping[str, Mapping[str, Trace]]
+) -> str:
     entries, (key, label) = ranked(scores), headline(scores)
     best = next(iter(entries.values()))
-    parts = [element("p", _description(scores))]
-    if scores["failed"]:
-        parts += [element("h2", "Failed sequences"), element("p", "These are left out of all scores.")]
-        parts.append(html_table(["sequence", "cause"], list(scores["failed"].items())))
-    parts += [element("h2", "Ranking"), html_table(*_ranking(scores))]
-    parts += [element("p", "The interval comes from resampling the sequences."), *_plots(entries, key, label)]
-    if best["attributes"]:
-        rows = [
-            [name, str(item["count"]), *(f"{entry['attributes'][name][key]:.3f}" for entry in entries.values())]
-            for name, item in sorted(best["attributes"].items())
-        ]
-        parts += [element("h2", f"By attribute: {label}"), html_table(["attribute", "sequences", *entries], rows)]
-    rows = [[name, *(f"{item['sequences'][name][key]:.3f}" for item in entries.values())] for name in best["sequences"]]
-    parts += [*worst, element("h2", f"By sequence: {label}"), html_table(["sequence", *entries], rows)]
-    return page(f"sotkit on {scores['dataset']}", parts)
+
+    def across(part: str, name: str) -> list[float]:
+        return [entry[part][name][key] for entry in entries.values()]
+
+    return render(
+        "evaluation.html",
+        dataset=scores["dataset"],
+        description=_description(scores),
+        failed=scores["failed"],
+        trackers=list(entries),
+        label=label,
+        ranking=_ranking(scores),
+        plots=_plots(entries, key, label),
+        by_attribute=[
+            [name, item["count"], *across("attributes", name)] for name, item in sorted(best["attributes"].items())
+        ],
+        by_sequence=[[name, *across("sequences", name)] for name in best["sequences"]],
+        worst=worst_sequences(entries, key, sequences, traces),
+        lost_below=LOST_BELOW,
+        lost_for=LOST_FOR,
+    )
 
 
 def _plots(entries: Mapping[str, Any], key: str, label: str) -> Iterator[Markup]:

@@ -1,6 +1,5 @@
 """How each benchmark turns boxes into scores."""
 
-import importlib.util
 import re
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
+from sotkit.core.extras import require_extra
 from sotkit.core.files import read_text
 from sotkit.data.annotated import image_size
 from sotkit.data.annotations import read_boxes
@@ -227,6 +227,6 @@ def choose_rule(benchmark: Benchmark, asked: str | None) -> str:
     if not asked and len(benchmark.rules) > 1:
         layouts = " and ".join(benchmark.layouts)
         raise InputError(f"the folder mixes {layouts}, whose rules differ: give one of them, or --rule")
-    if (rule := asked or min(benchmark.rules)) == "vot" and not importlib.util.find_spec("vot"):
-        raise InputError('VOT\'s rule needs its toolkit: run `pip install ".[vot]"` in the clone, or give --rule otb')
+    if (rule := asked or min(benchmark.rules)) == "vot":
+        require_extra("vot", "VOT's rule, unlike --rule otb,")
     return rule

@@ -1,5 +1,6 @@
 """Getting each tracker's run of each pass: from the disk, or from the workers."""
 
+import logging
 import random
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -17,6 +18,8 @@ from sotkit_harness.execution.passes import Pass
 from sotkit_harness.execution.running import Run, run_frames
 from sotkit_harness.execution.stored_runs import EARLIER, StoredRuns, check_folder
 from sotkit_harness.execution.tracker_specs import Identity, TrackerSpec, identify
+
+_log = logging.getLogger(__name__)
 
 # The sample that is timed alone: the first frames of some passes, for a share of the time that the rest took.
 _SAMPLE_FRAMES, _FEWEST_SAMPLES, _SAMPLE_SHARE, _SAMPLE_SECONDS = 100, 3, 0.03, 1.0
@@ -59,13 +62,12 @@ class Collected:
             if stale and folder.resolve() in compared:
                 raise InputError(f"new results would replace the compared ones in {folder}; give another --out")
             if stale:
-                print(
+                _log.info(
                     f"{name}: reusing {len(runs)} stored results; {stale} are not known to be of this tracker and "
-                    f"these frames, and are run again. The old ones are kept in {folder / EARLIER}",
-                    flush=True,
+                    f"these frames, and are run again. The old ones are kept in {folder / EARLIER}"
                 )
             elif runs:
-                print(f"{name}: reusing {len(runs)} stored results", flush=True)
+                _log.info("%s: reusing %d stored results", name, len(runs))
 
     def run_missing(self) -> None:
         tasks, started = list(self._tasks()), time.monotonic()

@@ -1,9 +1,9 @@
 """Runs tasks in this process, on local processes or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
@@ -18,6 +18,9 @@ from typing import Any, TypeVar
 import cv2
 
 from sotkit import InputError
+from sotkit.core.extras import require_extra
+
+_log = logging.getLogger(__name__)
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -162,17 +165,16 @@ class _Cluster(Workers):
     is_concurrent = True
 
     def __init__(self, address: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError('--cluster needs Dask: run `pip install ".[dask]"` in the sotkit clone') from None
+        require_extra("dask", "--cluster")
+        import distributed
+
         try:
             distributed.comm.addressing.get_address_host_port(address)  # a client hangs on a malformed one
             self._client = distributed.Client(address, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
         if not self._client.nthreads():
-            print(f"sotkit: waiting for workers to join {address}", file=sys.stderr)
+            _log.warning("waiting for workers to join %s", address)
 
     def _finished(self, calls: list[Callable[[], Any]]) -> Iterator[tuple[int, Any]]:
         import distributed

@@ -1,6 +1,7 @@
 """`sotkit tune`: a search for the settings that score best, which ends as a tracker folder."""
 
 import json
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -28,6 +29,8 @@ from sotkit_harness.execution.collecting import Collected, workers_for
 from sotkit_harness.execution.parallel import Parallelism, Workers
 from sotkit_harness.execution.passes import Pass
 from sotkit_harness.execution.tracker_specs import TrackerSpec
+
+_log = logging.getLogger(__name__)
 
 RECORD, RECORD_FORMAT = "tuning.json", 1
 
@@ -77,7 +80,7 @@ def tune(
         done: list[dict[str, Any]] = []
         for trial in islice(_search(workers, spec, settings, space, data), max(trials, earlier)):
             done.append(trial)
-            print(f"Trial {len(done)}: {_describe(trial)}", flush=True)
+            _log.info("Trial %d: %s", len(done), _describe(trial))
             if len(done) == earlier or (len(done) > earlier and trial is _best(done)):
                 changes = dict(spec.settings) | ({} if _best(done) is done[0] else _best(done)["settings"])
                 Export(_part(entry, changes), [], frozenset()).write(out, {})

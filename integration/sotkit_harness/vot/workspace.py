@@ -1,9 +1,9 @@
 """`sotkit vot init`: registers trackers in a workspace, and can give it local sequences."""
 
 import configparser
-import importlib.util
 import io
 import json
+import logging
 import os
 import re
 import shlex
@@ -19,6 +19,7 @@ import yaml
 import sotkit
 from sotkit import InputError
 from sotkit.core import boxes
+from sotkit.core.extras import require_extra
 from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.core.registry import Entry
 from sotkit.core.settings import HARDWARE_SETTINGS
@@ -27,6 +28,8 @@ from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.evaluation.datasets import read_benchmark
 from sotkit_harness.vot import BLOCK_BEGIN, BLOCK_END, REGISTRY, SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
 from sotkit_harness.vot.stacks import anchors, local_stack
+
+_log = logging.getLogger(__name__)
 
 _CONFIG = {"registry": ["./trackers.ini"], "stack": "stack.yaml"}
 # The toolkit strips names, and puts them in glob and % patterns, and in TraX's quoted ASCII messages.
@@ -42,8 +45,7 @@ def init_workspace(
     experiments: Sequence[str] = (),
 ) -> list[str]:
     """Register all trackers, and the `extra` ones with `settings`. Returns their names."""
-    if importlib.util.find_spec("trax") is None:
-        raise InputError('vot-toolkit is not installed; in the sotkit folder, run: pip install ".[vot]"')
+    require_extra("vot", "a workspace")
     if not str(workspace.resolve()).isascii():
         raise InputError(f"{workspace.resolve()} has non-ASCII characters, which TraX cannot send")
     if root and "%" in str(workspace.resolve()):
@@ -104,7 +106,7 @@ def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, An
         raise InputError(f"cannot read {path}: {error}") from None
     for name, (reference, settings) in trackers.items():
         if name in theirs:
-            print(f"sotkit: {path} has a tracker of its own called {name}; ours is left out", file=sys.stderr)
+            _log.warning("%s has a tracker of its own called %s; ours is left out", path, name)
             ours.remove_section(name)
             continue
         entry = {
@@ -188,6 +190,6 @@ def _with_plain_names(sequences: Sequence[AnnotatedSequence], listed: Sequence[s
         name = sequence.name
         if name not in listed and (plain := _AWKWARD.sub("_", name)) != name:
             name = f"{plain}-{zlib.crc32(os.fsencode(name)):08x}"
-            print(f"sotkit: the toolkit cannot take the name {sequence.name!r}; it gets {name}", file=sys.stderr)
+            _log.warning("the toolkit cannot take the name %r; it gets %s", sequence.name, name)
         renamed.append(replace(sequence, name=name))
     return renamed

@@ -2,9 +2,9 @@
 
 import errno
 import hashlib
+import logging
 import os
 import shutil
-import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,6 +15,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from sotkit.core.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 MAX_TEXT_BYTES = 64 * 2**20
 
@@ -40,7 +42,7 @@ def exclusive(folder: Path) -> Iterator[None]:
         try:
             stack.enter_context(_locked(place / _LOCK, wait=False))
         except Timeout:
-            print(f"sotkit: waiting for another command that writes to {folder}", file=sys.stderr, flush=True)
+            _log.warning("waiting for another command that writes to %s", folder)
             while True:
                 with suppress(FileNotFoundError):  # the other command has removed its unused folder
                     stack.enter_context(_locked(place / _LOCK, wait=True))

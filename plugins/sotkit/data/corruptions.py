@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sotkit.core.errors import InputError
+from sotkit.core.extras import require_extra
 from sotkit.core.frames import Frame, ImageLike, Pixels
 
 GROUPS = {
@@ -84,12 +85,8 @@ def frame_label(file: Path) -> str:
 
 @lru_cache(maxsize=1)
 def library_version() -> str:
-    try:
-        return importlib.metadata.version("imagecorruptions-imaug")
-    except importlib.metadata.PackageNotFoundError:
-        raise InputError(
-            'imagecorruptions-imaug is not installed; in the sotkit folder, run: pip install ".[corruptions]"'
-        ) from None
+    require_extra("corruptions", "corrupting frames")
+    return importlib.metadata.version("imagecorruptions-imaug")
 
 
 @contextmanager

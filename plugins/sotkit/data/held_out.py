@@ -1,13 +1,16 @@
 """Keeping validation and test sequences out of training."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from sotkit.core.errors import InputError
 from sotkit.data.layouts import LAYOUTS, Listed
-from sotkit.data.left_out import a_few, warn
+from sotkit.data.left_out import a_few
 from sotkit.data.number_files import read_lines
+
+_log = logging.getLogger(__name__)
 
 _Item = TypeVar("_Item")
 _HELD_OUT_NAMES = ("val", "valid", "validation", "test", "testing")
@@ -24,7 +27,7 @@ def training_sequences(root: Path, listed: Sequence[Listed]) -> list[Listed]:
         if benchmark := next(filter(None, benchmarks), ""):
             tested.setdefault(benchmark, []).append(item.name)
     for benchmark, names in tested.items():
-        warn(
+        _log.warning(
             f"training on what seem to be test sequences of {benchmark}, which makes scores on them meaningless: "
             f"{a_few(names, ', ')} in {root}"
         )
@@ -66,5 +69,5 @@ def _without(root: Path, items: Sequence[tuple[_Item, str, str]]) -> list[_Item]
     if not (kept := [item for item, _, place in items if not place]):
         raise InputError(f"{root} holds no training sequences, only {summary}")
     if held_out:
-        warn(f"sequences of {root} that are left out of training: {summary}")
+        _log.warning(f"sequences of {root} that are left out of training: {summary}")
     return kept

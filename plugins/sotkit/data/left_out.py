@@ -1,6 +1,5 @@
 """Telling the user about footage that is under a folder, but not among its sequences."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -12,10 +11,6 @@ from sotkit.data.sequences import DEPTH
 
 _NAMED = 3
 _SEARCHED_DEPTH = DEPTH + 2
-
-
-def warn(text: str) -> None:
-    print(f"sotkit: warning: {text}", file=sys.stderr)
 
 
 def a_few(items: Sequence[str], separator: str = "; ") -> str:

@@ -1,6 +1,7 @@
 """Training data sets, recognised from their folders as published."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,10 +16,12 @@ from sotkit.core.files import read_text
 from sotkit.core.frame_files import list_images, list_visible
 from sotkit.data.held_out import davis_training_clips, training_sequences
 from sotkit.data.layouts import LAYOUTS
-from sotkit.data.left_out import find_left_out, warn
+from sotkit.data.left_out import find_left_out
 from sotkit.data.number_files import read_table
 from sotkit.data.scenes import Dataset, Scene
 from sotkit.data.sequences import choose_subset, list_sequences
+
+_log = logging.getLogger(__name__)
 
 MAX_COCO_BYTES = 2 * 2**30
 MODEL_LABELS = "model-labelled.json"  # `sotkit label` says there how it made a data set
@@ -57,7 +60,7 @@ def _read_sequences(root: Path) -> Dataset:
         raise unknown_layout(root)
     listed, scenes = choose_subset(training_sequences(root, everything)), []
     for note in find_left_out(root, everything):
-        warn(f"in {root}, {note}")
+        _log.warning(f"in {root}, {note}")
     for item in listed:
         (sequence := item.read()).check()
         scenes.append(Scene(sequence.frames, sequence.boxes[None]))

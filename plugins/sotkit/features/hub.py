@@ -1,6 +1,6 @@
 """Pretrained weights from the model hub."""
 
-import sys
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +9,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from sotkit.core.errors import WeightsError
+
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -31,7 +33,7 @@ def hub_folder(model: str, *files: str, megabytes: int | None = None) -> Path:
         if not all(isinstance(path, str) for path in paths):
             if not constants.HF_HUB_OFFLINE:
                 named = f"{model} ({megabytes} MB)" if megabytes else model
-                print(f"Downloading {named} from huggingface.co into {constants.HF_HUB_CACHE}.", file=sys.stderr)
+                _log.warning("downloading %s from huggingface.co into %s", named, constants.HF_HUB_CACHE)
             with _without_telemetry():
                 paths = [hf_hub_download(model, name, token=False) for name in files]
     except Exception as error:  # the hub's client passes on whatever its transport raises

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sotkit import InputError, TrackerGroup
+from sotkit import TrackerGroup
 from sotkit.core.boxes import Floats
 from sotkit.core.cache import CACHE_VARIABLE
+from sotkit.core.extras import require_extra
 from sotkit.core.footage import DEFAULT_FPS
 from sotkit_harness.execution.tracker_specs import TrackerSpec
 from sotkit_harness.media.video import video_writer
@@ -83,10 +84,7 @@ class TraxClient:
 
 @contextmanager
 def trax_client(spec: TrackerSpec) -> Iterator[TraxClient]:
-    try:
-        import trax  # noqa: F401
-    except ImportError:
-        raise InputError('timing TraX needs vot-toolkit: run `pip install ".[vot]"` in the sotkit clone') from None
+    require_extra("vot", "timing TraX")
     environment = os.environ | {TRACKER_VARIABLE: spec.reference, SETTINGS_VARIABLE: json.dumps(dict(spec.settings))}
     command, pipe = [sys.executable, "-m", SERVER], subprocess.PIPE
     with (

@@ -1,8 +1,7 @@
 """The robustness table, and the page around it."""
 
-import base64
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,7 +14,8 @@ from sotkit.core import boxes
 from sotkit.data.corruptions import CORRUPTIONS, SEVERITIES, Corruption
 from sotkit_harness.execution.parallel import Failure, Workers
 from sotkit_harness.metrics import OVERLAP_THRESHOLDS
-from sotkit_harness.reports.pages import element, html_table, line_plot, page
+from sotkit_harness.reports.pages import render
+from sotkit_harness.reports.plots import line_plot
 from sotkit_harness.studies.robustness.footage import Footage
 from sotkit_harness.studies.robustness.runs import Condition
 
@@ -23,10 +23,6 @@ Scores = Mapping[str, Any]
 
 _SAMPLE_SIZE = np.array([256, 192])
 _PLOT_SIZE = (3.6, 3.1)
-_FIGURE = Markup(
-    '<figure style="display:inline-block;margin:0 .6em .8em 0"><img alt="{0}" src="data:image/webp;base64,{1}">'
-    "<figcaption>{0}</figcaption></figure>"
-)
 
 
 def _ranked(scores: Scores) -> dict[str, Any]:
@@ -53,16 +49,16 @@ def scope(scores: Scores) -> str:
     )
 
 
-def sample_frames(workers: Workers, footage: Footage, corruptions: Sequence[Corruption]) -> list[Markup]:
-    """The first frame, clean and with each corruption at its highest severity."""
+def sample_frames(workers: Workers, footage: Footage, corruptions: Sequence[Corruption]) -> dict[str, bytes]:
+    """By caption: the first frame, clean and with each corruption at its highest severity."""
     shown = [None, *{corruption.name: corruption for corruption in corruptions}.values()]
     figures = {}
     for condition, result in workers.run(partial(_sample, footage), shown):
         if isinstance(result, Failure):
             raise InputError(result.message)
         caption = f"{condition.name}, severity {condition.severity}" if condition else f"{footage.name}, clean"
-        figures[condition] = _FIGURE.format(caption, base64.b64encode(result).decode())
-    return [figures[condition] for condition in shown]
+        figures[condition] = caption, result
+    return dict(figures[condition] for condition in shown)
 
 
 def _sample(footage: Footage, condition: Condition) -> bytes:
@@ -74,47 +70,36 @@ def _sample(footage: Footage, condition: Condition) -> bytes:
     return encoded.getvalue()
 
 
-def html_report(scores: Scores, samples: Sequence[Markup]) -> str:
+def html_report(scores: Scores, samples: Mapping[str, bytes]) -> str:
     trackers = _ranked(scores)
-    seen = [[name, _listed(entry["training_resembles"])] for name, entry in trackers.items()]
-    parts = [
-        element("p", f"{scope(scores)} {scores['rule']}. Corruptions by {scores['library']}."),
-        html_table(*main_table(scores)),
-        element(
-            "p",
-            "Ls is the success AUC at severity s, averaged within each group of corruptions and then over the groups. "
-            "The drop is (L0 - Ls) / L0. Read it beside Ls: a box that never moves has no drop at all.",
-        ),
-        element("h2", "Corruptions seen in training"),
-        html_table(["tracker", "its training augmentation resembles"], seen),
-        element("h2", "Sample frames"),
-        element("p", "The surroundings of the target in the first frame, pixel for pixel as the trackers got them."),
-        element("div", *samples),
-        element("h2", "Clean frames"),
-        _success_plot("clean", {name: entry["clean"] for name, entry in trackers.items()}),
-    ]
-    for severity in scores["severities"]:
-        parts += _severity(severity, {name: entry["severities"][str(severity)] for name, entry in trackers.items()})
-    parts += [element("h2", "Sequences"), element("p", ", ".join(scores["sequences"]))]
-    return page(f"Robustness on {scores['dataset']}", parts)
+    return render(
+        "robustness.html",
+        scores=scores,
+        scope=scope(scores),
+        trackers=list(trackers),
+        main_table=main_table(scores),
+        seen=[[name, _listed(entry["training_resembles"])] for name, entry in trackers.items()],
+        samples=samples,
+        clean_plot=_success_plot("clean", {name: entry["clean"] for name, entry in trackers.items()}),
+        severities={severity: _severity(severity, trackers) for severity in scores["severities"]},
+    )
 
 
 def _listed(names: Sequence[str] | None) -> str:
     return "unknown" if names is None else ", ".join(names) or "none"
 
 
-def _severity(severity: int, levels: Scores) -> Iterator[Markup]:
+def _severity(severity: int, trackers: Scores) -> tuple[list[Markup], list[list[object]]]:
+    """The plots by group, and the rows by corruption."""
+    levels = {name: entry["severities"][str(severity)] for name, entry in trackers.items()}
     first = next(iter(levels.values()))
-    yield element("h2", f"Severity {severity}")
-    yield _success_plot(f"all groups, severity {severity}", levels)
-    for group in first["groups"]:
-        entries = {name: level["groups"][group] for name, level in levels.items()}
-        yield _success_plot(f"{group}, severity {severity}", entries)
-    rows = [
-        [corruption, *(f"{level['corruptions'][corruption]['auc']:.3f}" for level in levels.values())]
-        for corruption in first["corruptions"]
+    groups = {group: {name: level["groups"][group] for name, level in levels.items()} for group in first["groups"]}
+    plots = [
+        _success_plot(f"{group}, severity {severity}", entries)
+        for group, entries in ({"all groups": levels} | groups).items()
     ]
-    yield html_table(["success AUC", *levels], rows)
+    rows = [[name, *(level["corruptions"][name]["auc"] for level in levels.values())] for name in first["corruptions"]]
+    return plots, rows
 
 
 def _success_plot(title: str, entries: Scores) -> Markup:

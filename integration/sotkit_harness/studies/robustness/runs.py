@@ -1,6 +1,6 @@
 """Tracking on corrupted frames, and the stored boxes from which a stopped run resumes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -76,7 +76,12 @@ def run_missing(
     force: bool,
 ) -> None:
     """A task that fails does not stop the others."""
-    tasks, failed = list(_tasks(store, entrants, sequences, corruptions, force)), {}
+
+    def lacking(footage: Footage, condition: Condition) -> list[Entrant]:
+        return [entrant for entrant in entrants if force or not store.load(entrant, footage, condition)]
+
+    longest_first = sorted(sequences, key=lambda footage: -footage.sequence.length)
+    tasks, failed = [task for footage in longest_first for task in _tasks(footage, corruptions, lacking)], {}
     total = sum(footage.sequence.length for footage in sequences) * (1 + len(corruptions)) * len(entrants)
     done = total - sum(task.frames for task in tasks)
     with tqdm(total=total, initial=done, unit="frame", smoothing=0, leave=False, disable=None) as progress:
@@ -85,8 +90,8 @@ def run_missing(
                 ((entrant,),) = task.wanted.values()
                 failed[task.footage.name] = f"{entrant.name} on {task.footage.name}: {result.message}"
             else:
-                for condition, lacking in task.wanted.items():
-                    for entrant, run in zip(lacking, result[condition], strict=True):
+                for condition, wanted in task.wanted.items():
+                    for entrant, run in zip(wanted, result[condition], strict=True):
                         run.crowded = workers.is_concurrent
                         store.save(entrant, task.footage, condition, run)
             progress.update(task.frames)
@@ -94,21 +99,11 @@ def run_missing(
 
 
 def _tasks(
-    store: Store,
-    entrants: Sequence[Entrant],
-    sequences: Sequence[Footage],
-    corruptions: Sequence[Corruption],
-    force: bool,
+    footage: Footage, corruptions: Sequence[Corruption], lacking: Callable[[Footage, Condition], Sequence[Entrant]]
 ) -> Iterator[_Task]:
-    for footage in sorted(sequences, key=lambda footage: -footage.sequence.length):
-        for _, conditions in groupby([None, *corruptions], lambda condition: condition and condition.name):
-            wanted = {
-                condition: lacking
-                for condition in conditions
-                if (lacking := [item for item in entrants if force or not store.load(item, footage, condition)])
-            }
-            if wanted:
-                yield _Task(footage, wanted)
+    for _, conditions in groupby([None, *corruptions], lambda condition: condition and condition.name):
+        if wanted := {condition: entrants for condition in conditions if (entrants := lacking(footage, condition))}:
+            yield _Task(footage, wanted)
 
 
 def _run(task: _Task) -> dict[Condition, list[Run]]:

@@ -1,13 +1,13 @@
 """Finds a SAM 2.1 model, by hub name or folder, and loads it. `transformers` is imported no earlier."""
 
-import importlib.util
 import json
 from pathlib import Path
 from typing import Any
 
 from safetensors.torch import load_file
 
-from sotkit.core.errors import InputError, WeightsError
+from sotkit.core.errors import WeightsError
+from sotkit.core.extras import require_extra
 from sotkit.features.hub import hub_folder
 from sotkit.features.private_random import PrivateRandomness
 
@@ -17,8 +17,7 @@ STRIDE = 16
 
 def find(model: str) -> Path:
     """The folder with the model's files."""
-    if importlib.util.find_spec("transformers") is None:
-        raise InputError('sam2 needs transformers; in the sotkit folder, run: pip install ".[sam2]"')
+    require_extra("sam2", "sam2")
     if not Path(model).is_dir():
         return _from_hub(model)
     if missing := [name for name in (CONFIG, WEIGHTS) if not Path(model, name).is_file()]:
