@@ -81,6 +81,8 @@ def test_only_masks_that_agree_with_the_given_boxes_are_kept(cli, cli_error, tmp
 
     shutil.copytree(tmp_path / "boxes", tmp_path / "copy")
     assert "0 masks; 1 pieces were done already" in cli("label", tmp_path / "copy", *command[2:])
+    write_sequence(tmp_path / "copy" / "ball", zip(frames, truth, strict=True))
+    assert "masks for other boxes" in cli_error("label", tmp_path / "copy", *command[2:])
     assert "other options" in cli_error(*command, "--every", 1)
     assert "has masks already" in cli_error("label", tmp_path / "masks", "--out", tmp_path / "more")
     assert "is not empty" in cli_error(*command[:3], tmp_path / "copy")

@@ -123,6 +123,25 @@ def test_no_hole_goes_unnoticed_or_shifts_the_numbers(tmp_path, name, is_random)
         assert pairs[-1] == (60, 60) or "cannot be numbered" in message
 
 
+@pytest.mark.parametrize("muxing", [{}, {"cluster_time_limit": "200"}])
+def test_frames_that_are_cut_out_of_a_matroska_file_are_missed(tmp_path, muxing):
+    path = write_video(tmp_path / "in.mkv", muxing=muxing)
+    with av.open(str(path)) as file:
+        places = [packet.pos for packet in file.demux(video=0) if packet.size]
+    data = path.read_bytes()
+    for first, last in ((20, 30), (21, 31), (22, 24), (25, 40)):  # no stray bytes are left between the packets
+        path.write_bytes(data[: places[first]] + data[places[last] :])
+        pairs, message = until_the_error(path)
+        assert pairs[-1] == (60, 60) or "cannot be numbered" in message
+
+
+def test_a_matroska_file_that_lacks_only_its_index_or_states_no_size_is_whole(tmp_path):
+    assert shown(write_video(tmp_path / "live.mkv", muxing={"live": "1"})) == list(range(1, 61))
+    path = write_video(tmp_path / "in.mkv")
+    path.write_bytes(path.read_bytes()[:-20])
+    assert shown(path) == list(range(1, 61))
+
+
 @pytest.mark.parametrize("name", ["in.mp4", "in.mkv", "in.avi", "in.flv"])
 @pytest.mark.parametrize("within_packet", [False, True])
 def test_a_video_that_is_cut_short_is_an_error_after_its_frames(tmp_path, name, within_packet):

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sotkit import InputError
+from sotkit.core.files import stamp
 from sotkit.core.frame_files import IMAGE_SUFFIXES, list_visible
 from sotkit.data.corruptions import frame_label
-from sotkit.data.layouts import VIDEO_SUFFIXES
+from sotkit.data.layouts import VIDEO_SUFFIXES, Folder
 from sotkit.data.readers import read_scenes, unknown_layout
 from sotkit.data.scenes import Scene
 from sotkit.data.sequences import AnnotatedSequence, list_sequences
-from sotkit_harness.evaluation.datasets import list_benchmark
+from sotkit_harness.evaluation.datasets import read_benchmark
+from sotkit_harness.media.decoding import is_deep
 
 _ANNOTATION_FOLDER = re.compile(r"(?<![a-z])(annot|depth|ground|gt|label|mask|panoptic|segment|stuff)", re.IGNORECASE)
 _LEFT_OUT = VIDEO_SUFFIXES | {".zip", ".tar", ".tgz", ".gz", ".7z", ".rar"}  # their pictures would stay as they were
@@ -34,18 +36,32 @@ class Inventory:
     folders: list[Path] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     other_files: dict[Path, Path] = field(default_factory=dict)  # by name
-    videos: dict[Path, AnnotatedSequence] = field(default_factory=dict)
+    # By a picture's file: videos and deep frames, whose pictures cannot be read one by one.
+    read_in_order: dict[Path, AnnotatedSequence] = field(default_factory=dict)
+
+    def stamp(self) -> str:
+        """It changes with the files."""
+        files = {picture.name: picture.file for picture in self.pictures} | self.other_files
+        for place, sequence in self.read_in_order.items():
+            if place.is_dir():
+                files |= {Path(sequence.name, stack.name): stack for stack in sequence.files}
+        return stamp({name.as_posix(): file for name, file in files.items()})
 
 
 def take_inventory(root: Path) -> Inventory:
     root = root.resolve()
     if listed := list_sequences(root):
-        return _of_folder(root, [Scene(item.read().frames) for item in listed], is_video=True)
+        sequences = [item.read() for item in listed]
+        if all(sequence.with_stack_as_video().video for sequence in sequences):
+            return _of_videos(root)
+        inventory = _of_folder(root, [Scene(sequence.frames) for sequence in sequences], is_video=True)
+        inventory.read_in_order = {file: deep for deep in filter(is_deep, sequences) for file in deep.frames}
+        return inventory
     if root.is_dir() and (dataset := read_scenes(root)):
         return _of_folder(root, dataset.scenes, dataset.is_video)
     if not list_sequences(root, videos=True):
         raise unknown_layout(root) if root.is_dir() else InputError(f"data set {root} is not a folder")
-    return _of_videos(root, [item.read() for item in list_benchmark(root, videos=True)])
+    return _of_videos(root)
 
 
 def frame_names(sequence: AnnotatedSequence) -> list[Path]:
@@ -53,13 +69,15 @@ def frame_names(sequence: AnnotatedSequence) -> list[Path]:
     return sequence.frames or [Path(sequence.name, "img", f"{n:06d}.jpg") for n in range(1, sequence.length + 1)]
 
 
-def _of_videos(root: Path, sequences: Sequence[AnnotatedSequence]) -> Inventory:
-    inventory = Inventory([root], videos={sequence.video: sequence for sequence in sequences if sequence.video})
-    for video, sequence in inventory.videos.items():
-        sequence.check()
+def _of_videos(root: Path) -> Inventory:
+    inventory = Inventory([root], read_in_order={item.video: item for item in read_benchmark(root) if item.video})
+    for video, sequence in inventory.read_in_order.items():
         inventory.folders.append(Path(sequence.name, "img"))
         inventory.pictures += [Picture(video, name, sequence.name, frame_label(name)) for name in frame_names(sequence)]
         inventory.other_files[Path(sequence.name, "groundtruth_rect.txt")] = sequence.source
+        if sequence.source.stem.lower() != video.stem.lower():  # a folder of its own, which may hold labels of absence
+            labels = Folder(sequence.source.parent).with_labels([])
+            inventory.other_files |= {Path(sequence.name, file.name): file for file in labels}
     return inventory
 
 

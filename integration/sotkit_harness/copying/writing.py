@@ -12,17 +12,17 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from tqdm import tqdm
 
 from sotkit import InputError
-from sotkit.core.files import exclusive, read_text, replacing, stamp, write_text
+from sotkit.core.files import exclusive, read_text, replacing, write_text
 from sotkit.core.frame_files import list_visible
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.copying.inventory import Inventory, Picture, frame_names
 from sotkit_harness.execution.parallel import Failure, Parallelism
-from sotkit_harness.media.decoding import decode, pictures
+from sotkit_harness.media.decoding import decode, is_deep, pictures
 
 RECORD = ".sotkit-copy.json"
 RECORD_FORMAT = 1
@@ -42,7 +42,7 @@ class Copy:
 @dataclass(frozen=True)
 class _Batch:
     pictures: Sequence[Picture]
-    video: AnnotatedSequence | None  # where they are its frames
+    sequence: AnnotatedSequence | None  # if it must be read in order
 
 
 def write_copies(source: Inventory, out: Path, copies: Sequence[Copy], parallelism: Parallelism) -> str:
@@ -57,9 +57,10 @@ def write_copies(source: Inventory, out: Path, copies: Sequence[Copy], paralleli
 
 
 def _write_missing(source: Inventory, copies: Sequence[Copy], parallelism: Parallelism) -> str:
-    files = {picture.name: picture.file for picture in source.pictures} | dict(source.other_files)
-    origin = stamp({name.as_posix(): file for name, file in files.items()})
-    records = [{"format": RECORD_FORMAT, "source": origin, "options": copy.options} for copy in copies]
+    origin = {"format": RECORD_FORMAT, "source": source.stamp()}
+    if any(map(is_deep, {item.name: item for item in source.read_in_order.values()}.values())):
+        origin["levels"] = "steady"  # release 0.3.0 chose them frame by frame
+    records = [origin | {"options": copy.options} for copy in copies]
     for copy, record in zip(copies, records, strict=True):
         _check_destination(copy.folder, record)
     total, written = len(source.pictures) * len(copies), 0
@@ -110,25 +111,29 @@ def _prepare(source: Inventory, folder: Path, record: dict[str, Any]) -> None:
 
 
 def _batches(source: Inventory, missing: Sequence[Picture]) -> Iterator[_Batch]:
-    for video, group in groupby(missing, lambda picture: picture.file if source.videos else None):
+    for _, group in groupby(missing, lambda picture: id(source.read_in_order.get(picture.file))):
         listed = list(group)
-        if video:
-            yield _Batch(listed, source.videos[video])
+        if sequence := source.read_in_order.get(listed[0].file):
+            yield _Batch(listed, sequence)
         else:
             yield from (_Batch(listed[start : start + _BATCH], None) for start in range(0, len(listed), _BATCH))
 
 
 def _write_batch(copy: Copy, batch: _Batch) -> None:
-    if batch.video:
-        wanted = {picture.name: picture for picture in batch.pictures}
-        for name, pixels in zip(frame_names(batch.video), pictures(batch.video), strict=True):
-            if name in wanted:
-                _save(copy, wanted[name], pixels, None)
+    if not (sequence := batch.sequence):
+        for picture in batch.pictures:
+            _save(copy, picture, decode(picture.file), _orientation(picture.file))
         return
-    for picture in batch.pictures:
-        pixels = decode(picture.file)
-        with Image.open(picture.file) as original:
-            _save(copy, picture, pixels, original.getexif().get(ExifTags.Base.Orientation))
+    wanted = {picture.name if sequence.video else picture.file: picture for picture in batch.pictures}
+    for name, pixels in zip(frame_names(sequence), pictures(sequence), strict=True):
+        if name in wanted:
+            _save(copy, wanted[name], pixels, None if sequence.video else _orientation(name))
+
+
+def _orientation(file: Path) -> int | None:
+    with suppress(UnidentifiedImageError), Image.open(file) as image:  # Pillow does not know all TIFFs
+        return image.getexif().get(ExifTags.Base.Orientation)
+    return None
 
 
 def _save(copy: Copy, picture: Picture, upright: Pixels, orientation: int | None) -> None:

@@ -69,9 +69,9 @@ def select_sequences(listed: Sequence[Listed], names: Sequence[str], root: Path)
     return [item for item in listed if not names or item.name in names]
 
 
-def read_benchmark(root: Path) -> list[AnnotatedSequence]:
-    """The sequences in frame folders, all of which must be sound."""
-    benchmark = Benchmark.read(list_benchmark(root))
+def read_benchmark(root: Path, videos: bool = True) -> list[AnnotatedSequence]:
+    """Its sequences, all of which must be sound."""
+    benchmark = Benchmark.read(list_benchmark(root, videos=videos))
     raise_failures(benchmark.failed)
     return benchmark.sequences
 

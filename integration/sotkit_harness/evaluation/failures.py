@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +15,7 @@ from sotkit import Frame, InputError
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.media.decoding import decode, pictures
+from sotkit_harness.media.decoding import pictures
 from sotkit_harness.media.video import Mark, annotate
 from sotkit_harness.reports.plots import line_style, plot
 
@@ -79,7 +80,12 @@ def _draw(courses: Mapping[str, Trace], failures: Mapping[str, int | None], axes
 
 
 def _picture(sequence: AnnotatedSequence, index: int, name: str, box: Floats) -> bytes:
-    pixels = next(islice(pictures(sequence), index, None)) if sequence.video else decode(sequence.frames[index])
+    alone = (
+        sequence
+        if sequence.video
+        else replace(sequence, frames=[sequence.frames[index]], boxes=sequence.boxes[[index]])
+    )
+    pixels = next(islice(pictures(alone), index if sequence.video else 0, None))
     scale = float(np.min(np.divide(_PICTURE_SIZE, pixels.shape[1::-1])))
     size = np.ceil(np.multiply(pixels.shape[1::-1], scale)).astype(int).tolist()
     marks = [

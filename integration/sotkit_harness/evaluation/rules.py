@@ -8,10 +8,9 @@ import numpy as np
 
 from sotkit import InputError
 from sotkit.core import boxes
-from sotkit.core.boxes import Floats, Size
+from sotkit.core.boxes import Floats
 from sotkit.core.extras import require_extra
 from sotkit.core.files import read_text
-from sotkit.data.annotated import image_size
 from sotkit.data.annotations import read_boxes
 from sotkit.data.number_files import read_numbers
 from sotkit.data.regions import Region, as_regions, read_regions
@@ -19,7 +18,7 @@ from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness import metrics
 from sotkit_harness.evaluation.datasets import Benchmark
 from sotkit_harness.execution.running import Run
-from sotkit_harness.media.decoding import pictures
+from sotkit_harness.media.decoding import frame_sizes
 
 THRESHOLDS = {
     "success": metrics.OVERLAP_THRESHOLDS,
@@ -110,12 +109,6 @@ def _measures(results: Floats, truth: Floats) -> Floats:
     return metrics.measure(np.concatenate([truth[:1], results[1:]]), truth)
 
 
-def _frame_sizes(sequence: AnnotatedSequence) -> list[Size]:
-    if sequence.video:
-        return [(pixels.shape[1], pixels.shape[0]) for pixels in pictures(sequence)]
-    return [image_size(frame) for frame in sequence.frames]
-
-
 class LaSOT(Rule):
     text = "LaSOT one-pass: frames without a target count as misses, and sequences count equally"
 
@@ -142,7 +135,7 @@ class GOT10k(Rule):
         meta = sequence.source.with_name("meta_info.ini")
         stated = re.search(r"resolution: *\((\d+), *(\d+)\)", read_text(meta)) if meta.exists() else None
         # got10k clips to the stated size throughout, also where the frames change theirs.
-        self._size = np.array(stated.groups() if stated else _frame_sizes(sequence), np.float64)
+        self._size = np.array(stated.groups() if stated else frame_sizes(sequence), np.float64)
 
     def measure(self, results: Floats) -> Floats:
         return np.where(self._counted[:, None], _measures(self._clipped(results), self._clipped(self._truth)), np.nan)
@@ -178,7 +171,7 @@ class VOT(Rule):
 
     def __init__(self, sequence: AnnotatedSequence) -> None:
         super().__init__(sequence)
-        self._sizes, self._truth = _frame_sizes(sequence), as_regions(sequence.boxes)
+        self._sizes, self._truth = frame_sizes(sequence), as_regions(sequence.boxes)
         if sequence.shapes:
             self._truth = read_regions(sequence.shapes)[sequence.skipped_rows :]
             if len(self._truth) != sequence.length:

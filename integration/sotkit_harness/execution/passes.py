@@ -41,8 +41,8 @@ class Pass:
 
     @property
     def files(self) -> list[Path]:
-        video = self.sequence.video
-        return [video] if video else [self.sequence.frames[index] for index in self.order]
+        sequence = self.sequence
+        return sequence.files if sequence.video else [sequence.frames[index] for index in self.order]
 
     def pictures(self) -> Iterator[NDArray[Any]]:
         if not self.sequence.video:

@@ -42,7 +42,7 @@ def label(paths: Sequence[Path], out: Path, options: Options, settings: Mapping[
         for source in tqdm(sources, desc="labelling", unit="source", leave=False, disable=None):
             try:
                 for piece in pieces.cut(source, options.every, options.frames):
-                    if piece.name in folder.done:
+                    if folder.has(piece):
                         earlier += 1
                         continue
                     folder.add(piece, found := _tracks(tracker, piece, options.objects))

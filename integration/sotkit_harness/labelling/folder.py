@@ -34,6 +34,13 @@ class LabelFolder:
         elif read_text(path / MODEL_LABELS) != text:
             raise InputError(f"{path} holds labels made with other options or models; give another folder")
         self.done = set(read_text(path / _DONE).split()) if (path / _DONE).exists() else set()
+        self._earlier_footage = {name.partition(".")[0] for name in self.done}
+
+    def has(self, piece: Piece) -> bool:
+        """The same footage with other boxes is an error, since training would get both sets of masks."""
+        if piece.name not in self.done and piece.name.partition(".")[0] in self._earlier_footage:
+            raise InputError(f"{self._path} holds its masks for other boxes; give another folder")
+        return piece.name in self.done
 
     def add(self, piece: Piece, tracks: Sequence[Track]) -> None:
         """Tracks on the same frames share a clip. In any other clip, a missing mask would mean an absent object."""

@@ -17,6 +17,7 @@ from sotkit.data.readers import read_dataset, read_scenes
 from sotkit.data.scenes import Scene
 from sotkit.data.sequences import list_sequences
 from sotkit.training.identity import Signatures
+from sotkit_harness.media.decoding import steadied
 
 MIN_FRAMES = 6
 _THUMBNAIL = (32, 32)
@@ -25,7 +26,7 @@ _CUT_ALWAYS, _CUT_IF_SUDDEN, _SUDDEN = 40, 12, 3  # mean changes of the pixels, 
 
 @dataclass(frozen=True)
 class Piece:
-    name: str  # it ends in a digest of the content
+    name: str  # it ends in a digest of the pictures, and after a dot one of the boxes
     pictures: Sequence[Frame] | Sequence[Path]
     boxes: Floats | None = None  # as given: (objects, frames, 4)
 
@@ -53,7 +54,7 @@ def cut(source: Path | Scene, every: int, length: int) -> Iterator[Piece]:
     if isinstance(source, Scene):
         yield _of_scene(source)
         return
-    for frames in split_at_cuts(read_frames(source), every, length):
+    for frames in split_at_cuts(steadied(read_frames(source)), every, length):
         content = b"".join(_thumbnail(frame).tobytes() for frame in frames)
         yield Piece(_name(source.resolve().stem, content), frames)
 
@@ -62,8 +63,8 @@ def _of_scene(scene: Scene) -> Piece:
     assert scene.boxes is not None
     first = scene.frames[0]
     boxes = scene.boxes * np.tile(Frame(first).size, 2) if scene.relative else scene.boxes
-    content = Signatures().digest(scene.frames).encode() + boxes.tobytes()
-    return Piece(_name(first.stem if len(scene.frames) == 1 else scene.name, content), scene.frames, boxes)
+    name = _name(first.stem if len(scene.frames) == 1 else scene.name, Signatures().digest(scene.frames).encode())
+    return Piece(f"{name}.{hashlib.sha256(boxes.tobytes()).hexdigest()[:8]}", scene.frames, boxes)
 
 
 def _name(label: str, content: bytes) -> str:

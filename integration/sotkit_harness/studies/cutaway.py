@@ -1,33 +1,35 @@
 """`sotkit cutaway`: does a tracker notice that its target has gone, and does it find it again elsewhere?"""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
-from sotkit import Frame, InputError, Tracker
+from sotkit import InputError, Tracker
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.evaluation.datasets import read_benchmark
+from sotkit_harness.media.decoding import pictures
 from sotkit_harness.reports.tables import table
 
 _BEFORE, _GAP, _ALLOWED, _HELD = 20, 20, 20, 5  # frames
 _NEEDED = _BEFORE + _GAP + _ALLOWED + _HELD - 1
 _PAINT_SIDE = 32  # the target is painted out at this size, because inpainting is slow
 
-Hide = Callable[[AnnotatedSequence, AnnotatedSequence, int], Pixels]
+Hide = Callable[[Pixels, Floats, Pixels], Pixels]  # from a picture, its target's box, and a picture of other footage
 
 
-def other_footage(sequence: AnnotatedSequence, other: AnnotatedSequence, number: int) -> Pixels:
-    return np.asarray(cv2.resize(Frame(other.frames[number]).pixels(), Frame(sequence.frames[number]).size), np.uint8)
+def other_footage(picture: Pixels, box: Floats, other: Pixels) -> Pixels:
+    return np.asarray(cv2.resize(other, picture.shape[1::-1]), np.uint8)
 
 
-def painted_out(sequence: AnnotatedSequence, other: AnnotatedSequence, number: int) -> Pixels:
-    picture, box = Frame(sequence.frames[number]).pixels().copy(), sequence.boxes[number]
+def painted_out(picture: Pixels, box: Floats, other: Pixels) -> Pixels:
+    picture = picture.copy()
 
     def cells(factor: float) -> tuple[slice, slice]:
         grown = boxes.from_centre(boxes.centre(box), factor * box[2:] + 4)
@@ -62,10 +64,12 @@ def trial(
     trackers: Sequence[Tracker], sequence: AnnotatedSequence, other: AnnotatedSequence, hide: Hide
 ) -> list[tuple[bool, bool]]:
     """Per tracker: was `lost` true for most of the gap, and did it then hold the target for five frames in a row?"""
+    frames = _cut_frames(sequence, other, hide)
+    first = next(frames)
     for tracker in trackers:
-        tracker.init(sequence.frames[0], sequence.boxes[0])
+        tracker.init(*first)
     lost, held = [], []
-    for picture, truth in _cut_frames(sequence, other, hide):
+    for picture, truth in frames:
         held.append([boxes.overlap(tracker.update(picture), truth) > 0.5 for tracker in trackers])
         lost.append([tracker.lost for tracker in trackers])
     flagged = np.mean(lost[_BEFORE - 1 :][:_GAP], axis=0) > 0.5
@@ -74,12 +78,12 @@ def trial(
 
 
 def _cut_frames(sequence: AnnotatedSequence, other: AnnotatedSequence, hide: Hide) -> Iterator[tuple[Pixels, Floats]]:
-    """From the second frame on. After the gap the picture is rolled by a third, towards the side with more room."""
-    width, returns = Frame(sequence.frames[0]).size[0], _BEFORE + _GAP
-    shift = width // 3 * (1 if boxes.centre(sequence.boxes[returns:_NEEDED]).mean(axis=0)[0] < width / 2 else -1)
-    for number in range(1, _NEEDED):
-        offset = shift if number >= returns else 0
-        shown = (
-            hide(sequence, other, number) if _BEFORE <= number < returns else Frame(sequence.frames[number]).pixels()
-        )
-        yield np.roll(shown, offset, axis=1), sequence.boxes[number] + (offset, 0, 0, 0)
+    """After the gap the picture is rolled by a third, towards the side with more room."""
+    returns, others, side = _BEFORE + _GAP, islice(pictures(other), _BEFORE, None), 0
+    for number, (picture, box) in enumerate(zip(islice(pictures(sequence), _NEEDED), sequence.boxes, strict=False)):
+        width = picture.shape[1]
+        if number == returns:
+            side = 1 if boxes.centre(sequence.boxes[returns:_NEEDED]).mean(axis=0)[0] < width / 2 else -1
+        shown = hide(picture, box, next(others)) if _BEFORE <= number < returns else picture
+        offset = side * (width // 3)
+        yield np.roll(shown, offset, axis=1), box + np.array([offset, 0, 0, 0])

@@ -9,12 +9,14 @@ import numpy as np
 from sotkit import InputError, Tracker
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
+from sotkit.data.sequences import AnnotatedSequence
 from sotkit.methods.dtnet import baselines
 from sotkit.methods.dtnet.tracker import DTNet
 from sotkit.methods.noisyotnet.tracker import NoisyOTNet
 from sotkit_harness import metrics
 from sotkit_harness.evaluation.datasets import read_benchmark
 from sotkit_harness.execution.running import progress_bar, run_sequence
+from sotkit_harness.media.decoding import frame_sizes
 from sotkit_harness.reports.tables import table
 from sotkit_harness.studies.component_ablation import ablate_components
 
@@ -36,6 +38,12 @@ class _Counted:
         box = self.tracker.update(image)
         self.frames[self.tracker.option] += 1
         return box
+
+
+def _as_trackers_see(sequence: AnnotatedSequence) -> Floats:
+    """The true boxes, with each frame scaled to the first one's size."""
+    sizes = np.array(frame_sizes(sequence))
+    return sequence.boxes * np.tile(sizes[0] / sizes, 2)
 
 
 def ablate(roots: Sequence[Path], tracker: Tracker) -> str:
@@ -60,7 +68,7 @@ def ablate(roots: Sequence[Path], tracker: Tracker) -> str:
     results = []
     with progress_bar(sequences) as progress:
         for sequence in sequences:
-            oracle.rule = baselines.oracle(sequence.boxes)
+            oracle.rule = baselines.oracle(_as_trackers_see(sequence))
             results.append({name: run.auc for name, run in run_sequence(counted, sequence, progress).items()})
     aucs = {name: np.array([result[name] for result in results]) for name in counted}
     for name in sorted(confidence_rules, key=lambda name: aucs[name].mean())[:-1]:

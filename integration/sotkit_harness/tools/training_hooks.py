@@ -7,14 +7,8 @@ from sotkit.core.settings import Settings
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit.training.material import Harness
 from sotkit_harness.copying.command import stylize
-from sotkit_harness.evaluation.datasets import Benchmark, list_benchmark, raise_failures
+from sotkit_harness.evaluation.datasets import read_benchmark
 from sotkit_harness.execution.running import run_sequence
-
-
-def _read_sequences(root: Path) -> list[AnnotatedSequence]:
-    benchmark = Benchmark.read(list_benchmark(root, videos=True))
-    raise_failures(benchmark.failed)
-    return benchmark.sequences
 
 
 def _score(tracker: Tracker, sequence: AnnotatedSequence) -> float:
@@ -25,4 +19,4 @@ def _stylize(data: Path, styles: Path, out: Path, settings: Settings) -> str:
     return stylize(data, styles, out, 1.0, settings.seed, settings.device)
 
 
-HARNESS = Harness(_read_sequences, _score, _stylize)
+HARNESS = Harness(read_benchmark, _score, _stylize)

@@ -1,6 +1,7 @@
 """`sotkit vot init`: registers trackers in a workspace, and can give it local sequences."""
 
 import configparser
+import filecmp
 import io
 import json
 import logging
@@ -54,7 +55,7 @@ def init_workspace(
         raise InputError("--set needs --tracker, to say which tracker the settings are for")
     if experiments and not root:
         raise InputError("--experiments needs --sequences; an official stack brings its own")
-    sequences = read_benchmark(root) if root else []
+    sequences = read_benchmark(root, videos=False) if root else []
     trackers: dict[str, tuple[str, Mapping[str, Any]]] = {name: (name, {}) for name in sotkit.list_trackers()}
     for reference in extra:
         entry = Entry(reference)
@@ -146,6 +147,14 @@ def _check_config(workspace: Path, sequences: Sequence[AnnotatedSequence]) -> No
         is_other |= truth.exists() and read_text(truth) != _trajectory(sequence)
         if is_other or (description.exists() and _pattern(sequence) not in read_text(description)):
             raise InputError(f"{truth.parent} already holds another sequence of that name")
+        if _has_other_frames(truth.parent, sequence):
+            raise InputError(f"{truth.parent} holds other frames, to which its results belong; use a new workspace")
+
+
+def _has_other_frames(folder: Path, sequence: AnnotatedSequence) -> bool:
+    """A corrupted copy has the names and boxes of its source. Links to a data set that has moved lead nowhere."""
+    links = ((folder / (_pattern(sequence) % number), frame) for number, frame in enumerate(sequence.frames, 1))
+    return any(link.exists() and not filecmp.cmp(link, frame) for link, frame in links)
 
 
 def _trajectory(sequence: AnnotatedSequence) -> str:

@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from sotkit.core.boxes import Size
 from sotkit.core.errors import InputError
@@ -37,13 +38,29 @@ def open_image(path: str | os.PathLike[str]) -> Image.Image:
 
 
 def _read(path: str | os.PathLike[str]) -> Image.Image | NDArray[Any]:
-    image = open_image(path)
+    try:
+        image = open_image(path)
+    except InputError as error:
+        if isinstance(error.__cause__, UnidentifiedImageError) and (floats := _float_tiff(path)) is not None:
+            return floats
+        raise
     if image.info.pop(_DEEP_COLOUR):
         pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
         if pixels is None:
             raise InputError(f"cannot read the 16-bit colour image {path}")
         return pixels
     return image
+
+
+def _float_tiff(path: str | os.PathLike[str]) -> NDArray[Any] | None:
+    """Pillow cannot read doubles or float colour."""
+    data = np.fromfile(path, np.uint8)
+    if data[:4].tobytes() not in TiffImagePlugin.PREFIXES:
+        return None
+    with suppress(cv2.error):
+        if (pixels := cv2.imdecode(data, cv2.IMREAD_UNCHANGED)) is not None:
+            return pixels[..., 2::-1] if pixels.ndim == 3 else pixels
+    return None
 
 
 def _check_size(size: Size) -> None:

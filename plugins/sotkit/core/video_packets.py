@@ -1,5 +1,7 @@
 """A video's packets, and what their container shows of damage. FFmpeg's readers pass over it without an error."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,6 +11,7 @@ from av.container import InputContainer
 _OVERHEAD = 100  # bytes; more than Matroska or FLV puts between two packets
 _DURATION_SLACK = 0.1  # seconds
 _CELL_SIZES, _SYNC_BYTE = (188, 192, 204), 0x47  # of MPEG-TS
+_MATROSKA_ELEMENTS = (b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67")  # the header and the segment
 _LONGEST_SPAN = 2**26  # bytes between two packets
 
 
@@ -25,6 +28,13 @@ class Packets:
 
     def read(self, on_seam: Callable[[], None]) -> Iterator["av.Packet[Any]"]:
         """`on_seam` is called where packets may be missing. Raises EOFError if the file ends before it should."""
+        is_spliced = self._format == "matroska" and _is_spliced(self._container.name, self._stream.index)
+        for packet in self._read(on_seam):
+            if is_spliced:  # nothing shows where
+                on_seam()
+            yield packet
+
+    def _read(self, on_seam: Callable[[], None]) -> Iterator["av.Packet[Any]"]:
         count, reached, longest_pause = 0, 0.0, 0.0
         for packet in self._container.demux():  # other streams show where the file ends, and fill its gaps
             if not packet.size:
@@ -91,3 +101,34 @@ class Packets:
         # Where a stream has a duration, FFmpeg has measured or guessed it. The header's is that of the whole file.
         announced = self._container.duration if self._stream.duration is None else None
         return announced is not None and reached < announced / av.time_base
+
+
+def _is_spliced(path: str, stream_index: int) -> bool:
+    """Whether a Matroska file lacks bytes, although it reaches its last frame."""
+    if not os.path.isfile(path) or _announced_bytes(path) <= os.path.getsize(path):
+        return False
+    with av.open(path, metadata_errors="ignore") as container:
+        stream = next(stream for stream in container.streams.video if stream.index == stream_index)
+        try:
+            deque(Packets(container, stream)._read(lambda: None), maxlen=0)
+        except (EOFError, av.FFmpegError):
+            return False
+    return True
+
+
+def _announced_bytes(path: str) -> int:
+    """Where a Matroska file's header and segment end. 0 if it does not say, as when it was streamed."""
+    end = 0
+    with open(path, "rb") as file:
+        for element in _MATROSKA_ELEMENTS:
+            file.seek(end)
+            if file.read(len(element)) != element:
+                return 0
+            first = int.from_bytes(file.read(1))
+            width = 9 - first.bit_length()  # the first set bit ends the prefix that gives the width
+            unknown = 2 ** (7 * width) - 1
+            size = int.from_bytes(bytes([first]) + file.read(width - 1)) & unknown
+            if size == unknown:
+                return 0
+            end = file.tell() + size
+    return end

@@ -91,9 +91,6 @@ def without(places: Places, datasets: Sequence[Dataset]) -> list[Dataset]:
 def of_groups(groups: Groups, signatures: Signatures) -> list[list[str]]:
     """For a run's identity."""
     return [
-        [
-            signatures.digest([item.video] if item.video else item.frames) + digest([item.boxes.tobytes()])
-            for item in listed
-        ]
+        [signatures.digest(item.files) + digest([item.boxes.tobytes()]) for item in listed]
         for listed in groups.values()
     ]

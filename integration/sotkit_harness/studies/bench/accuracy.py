@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sotkit import Tracker
+from sotkit import InputError, Tracker
 from sotkit_harness.adapters import peers
 from sotkit_harness.evaluation.datasets import read_benchmark
 from sotkit_harness.evaluation.scores import summarise
@@ -18,6 +18,9 @@ def bench(roots: Sequence[Path], trackers: Sequence[Tracker], peer_folder: Path 
     if peer_folder:
         followers |= peers.find_peers(peer_folder)
     groups = [(root.resolve().name, read_benchmark(root)) for root in roots]
+    for group, sequences in groups:
+        if all(sequence.length == 1 for sequence in sequences):
+            raise InputError(f"{group} has no update to time: each sequence is a single frame")
     rows = []
     with peers.opencv_threads(trackers[0].settings.threads):
         for group, sequences in groups:

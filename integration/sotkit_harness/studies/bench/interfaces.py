@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sotkit import TrackerGroup
+from sotkit import InputError, TrackerGroup
 from sotkit.core.boxes import Floats
 from sotkit.core.cache import CACHE_VARIABLE
 from sotkit.core.extras import require_extra
@@ -97,7 +97,10 @@ def trax_client(spec: TrackerSpec) -> Iterator[TraxClient]:
 def command_seconds(*words: str, cache: str | None = None) -> float:
     environment = os.environ | ({CACHE_VARIABLE: cache} if cache else {})
     command = [sys.executable, "-m", "sotkit_harness", *words]
-    return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))
+    try:
+        return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True, text=True))
+    except subprocess.CalledProcessError as error:
+        raise InputError(f"cannot time `sotkit {words[0]}`: {error.stderr[-300:]}") from None
 
 
 def start_seconds(spec: TrackerSpec, clip: Clip) -> tuple[float, float]:

@@ -33,7 +33,7 @@ class Store:
         self._libraries = [library_version(), *map(installed_version, ("scikit-image", "scipy", "numba"))]
 
     def _place(self, entrant: Entrant, footage: Footage, condition: Condition) -> tuple[Path, str]:
-        origin = f"{entrant.digest} {condition!r} {self._libraries} {footage.scale}"
+        origin = f"{entrant.digest} {condition!r} {self._libraries} {footage.origin}"
         return self._folder / footage.part / str(condition or "clean") / entrant.name, origin
 
     def load(self, entrant: Entrant, footage: Footage, condition: Condition) -> Run | None:

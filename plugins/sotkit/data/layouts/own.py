@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from natsort import natsorted
 
-from sotkit.core.footage import open_footage
 from sotkit.core.image_pages import PAGED_SUFFIXES, has_pages
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.annotations import read_boxes
@@ -48,12 +46,7 @@ def _with_suffixes(folder: Folder, suffixes: frozenset[str]) -> list[Path]:
 
 def _read_video(video: Path, candidates: Sequence[Path]) -> AnnotatedSequence:
     path = the_annotation(candidates)
-    sequence = AnnotatedSequence(video.stem, [], read_boxes(path), path, video=video)
-    if sequence.length and np.isnan(sequence.boxes[-1]).all():
-        with open_footage(video) as footage:
-            if footage.length != sequence.length:  # only an estimate, so the frames are counted
-                return sequence.without_empty_rows_after(sum(1 for _ in footage.shots))
-    return sequence
+    return AnnotatedSequence(video.stem, [], read_boxes(path), path, video=video).without_empty_rows_after_video()
 
 
 FRAMES = Layout("frames with boxes", _list_frames)
