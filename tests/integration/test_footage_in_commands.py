@@ -179,7 +179,7 @@ def test_float_tiffs_are_read_as_track_reads_them(cli, tmp_path, kind, channels)
 
 def test_label_sees_no_cut_where_deep_frames_cross_a_power_of_two(tmp_path):
     for number in range(1, 9):
-        counts = np.minimum(picture(1)[..., 0], 200).astype(np.uint16) * 5 + np.uint16(30 * (number % 2))
+        counts = (picture(1)[..., 0].clip(20, 220) - 20).astype(np.uint16) * (6 if number % 2 else 5)
         cv2.imwrite(str(tmp_path / f"{number}.png"), counts)
     (piece,) = pieces.cut(tmp_path, every=1, length=8)
     assert len(piece.pictures) == 8

@@ -205,7 +205,8 @@ def test_speeds_do_not_depend_on_the_jobs(cli, monkeypatch):
 def test_sigterm_ends_the_workers_and_leaves_nothing(tmp_path):
     (pids := tmp_path / "pids").mkdir()
     words = ["eval", "data", "--tracker", definition(Path(), "Hanging"), "--jobs", "2", "--out", "out"]
-    environment = os.environ | {"PID_FOLDER": str(pids), "PYTHONPATH": str(Path(__file__).parents[1])}
+    modules = os.pathsep.join(map(str, Path(__file__).parents[:2]))
+    environment = os.environ | {"PID_FOLDER": str(pids), "PYTHONPATH": modules}
     with subprocess.Popen([sys.executable, "-m", "sotkit_harness", *words], env=environment) as command:
         while not os.listdir(pids):
             assert command.poll() is None

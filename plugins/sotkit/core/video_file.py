@@ -74,6 +74,8 @@ class VideoFile:
         if numbering.is_damaged:
             lost = f": {numbering.missing} of its frames could not be read" if numbering.missing else ""
             raise InputError(f"{self.path} is damaged near frame {sound + 1}{lost}")
+        if packets.is_spliced:
+            raise InputError(f"{self.path} is damaged: it is shorter than its header says")
 
     def _decoded(self, packets: Packets, numbering: Numbering) -> Iterator[av.VideoFrame]:
         """A recording may begin between two key frames. What cannot be decoded before the first is no damage."""

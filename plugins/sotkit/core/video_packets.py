@@ -25,12 +25,13 @@ class Packets:
         self.are_timed = self._format != "avi" and not is_raw
         self._previous: av.Packet[Any] | None = None
         self._end = 0
+        self.is_spliced = False  # known once reading has begun
 
     def read(self, on_seam: Callable[[], None]) -> Iterator["av.Packet[Any]"]:
         """`on_seam` is called where packets may be missing. Raises EOFError if the file ends before it should."""
-        is_spliced = self._format == "matroska" and _is_spliced(self._container.name, self._stream.index)
+        self.is_spliced = self._format == "matroska" and _is_spliced(self._container.name, self._stream.index)
         for packet in self._read(on_seam):
-            if is_spliced:  # nothing shows where
+            if self.is_spliced:  # nothing shows where
                 on_seam()
             yield packet
 
