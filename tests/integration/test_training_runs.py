@@ -1,6 +1,7 @@
 """Resuming, refusing, stopping and validating a training run."""
 
 import errno
+import gzip
 import importlib.util
 import os
 import shutil
@@ -31,7 +32,7 @@ from sotkit.training.checkpoint import Checkpoint
 from sotkit.training.learner import Learner
 from sotkit.training.recipe import Job
 from sotkit_harness.cli import main
-from sotkit_harness.media.traffic import traffic_clip, write_sequence
+from sotkit_harness.media.traffic import write_sequence
 
 TESTS = Path(__file__).parents[1]
 SOTKIT = [sys.executable, "-m", "sotkit_harness"]
@@ -170,9 +171,10 @@ def test_a_small_edit_within_a_large_picture_changes_its_signature(suffix, tmp_p
 def old_run(tmp_path, monkeypatch):
     """The words that resume a checkpoint which release 0.3.0 wrote after two steps."""
     monkeypatch.chdir(tmp_path)
-    write_sequence(Path("street/van"), traffic_clip(6, (240, 135)))
+    released = TESTS / "released" / "0.3.0"
+    shutil.copytree(released / "street", "street")
     Path("run").mkdir()
-    shutil.copyfile(TESTS / "stored" / "checkpoint-0.3.0.pt", "run/checkpoint.pt")
+    Path("run/checkpoint.pt").write_bytes(gzip.decompress((released / "head" / "checkpoint.pt.gz").read_bytes()))
     return ["train", "siamfc", "--data", "street", "--out", "run", "--batch", 2]
 
 

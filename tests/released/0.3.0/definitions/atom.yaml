@@ -1,0 +1,40 @@
+format: 1
+class: sotkit.methods.atom.tracker:ATOM
+recipe: sotkit.methods.atom.recipe:ATOMRecipe
+summary: An online classifier finds the target; ascent on a predicted IoU fits the
+  box.
+settings:
+  device: auto
+  threads: 1
+  seed: 0
+  backbone: backbone.safetensors
+  compiled: true
+  precision: auto
+  crop_size: 192
+  context: 4.12
+  weights: atom.safetensors
+  predict_motion: true
+  regions_while_lost: 1
+  relocation: true
+  follow_above: 0.17
+  lost_below: 0.25
+  sudden_drop: 0.7
+  update_above: 0.42
+  search_below: 0.38
+  found_above: 0.48
+  found_lead: 0.1
+  first_samples: 12
+  memory: 18
+  projected_channels: 32
+  filter_regularisation: 0.01
+  projection_regularisation: 0.01
+  learning_rate: 0.04
+  update_interval: 7
+  motion_prior: 0.5
+  hard_negative_above: 0.5
+  uncertain_above: 0.8
+  proposals: 1
+  ascent_steps: 3
+  step_length: 0.06
+  size_bias: 1.02
+  size_rate: 0.6

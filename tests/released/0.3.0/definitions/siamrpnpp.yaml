@@ -1,0 +1,30 @@
+format: 1
+class: sotkit.methods.siamrpn.tracker:SiamRPN
+recipe: sotkit.methods.siamrpn.recipe:SiamRPNRecipe
+summary: Template tracker; depthwise correlation and anchors on two feature levels.
+settings:
+  device: auto
+  threads: 1
+  seed: 0
+  backbone: backbone.safetensors
+  compiled: true
+  precision: auto
+  crop_size: 224
+  context: 4.8
+  weights: siamrpnpp.safetensors
+  predict_motion: true
+  regions_while_lost: 1
+  relocation: true
+  follow_above: 0.1
+  lost_below: 0.2
+  sudden_drop: 0.7
+  update_above: 0.55
+  search_below: 0.42
+  found_above: 0.58
+  found_lead: 0.1
+  size_penalty: 0.15
+  window_influence: 0.25
+  size_rate: 0.5
+  min_side: 1.0
+  size_bias: 1.015
+  voting_reach: 1
