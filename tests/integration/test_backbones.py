@@ -19,6 +19,7 @@ from sotkit.features import architectures, networks
 from sotkit.features.backbone import Levels
 from sotkit.features.refiner import Refiner
 from sotkit.methods.fct.network import FCTHead
+from sotkit.training.checkpoint import Checkpoint
 from sotkit.training.optimizers import joint_optimizers
 from sotkit.training.request import Request
 from sotkit_harness.cli import main
@@ -89,6 +90,18 @@ def test_going_on_keeps_the_architecture_and_needs_no_refiner(cli, cli_error, ba
     assert "has no effect" in cli_error(*command, "--architecture", "mobilenetv3")
     cli(*command)
     assert architectures.of(tmp_path / "run" / BACKBONE) is TINY
+
+
+def test_a_checkpoint_from_before_the_refiner_goes_on_with_a_new_one(cli, base, stills_root, tmp_path):
+    """Those of release 0.3.0 are too large to keep, so one is made in their form."""
+    state = Checkpoint.read(base / "checkpoint.pt").state
+    state["networks"] = {key: value for key, value in state["networks"].items() if not key.startswith("refiner.")}
+    data = weights.verify(base / BACKBONE).trained_on[1:]
+    torch.save(state | {"format": 1, "step": 2, "seconds": 1.0, "identity": {"data": data}}, tmp_path / "checkpoint.pt")
+    options = ["--data", stills_root, "--steps", 3, "--batch", 1, "--lr", 1e-9, "--out", tmp_path]
+    cli("train", "backbone", "--architecture", "tiny", *options)
+    assert torch.allclose(*(load_file(folder / BACKBONE)["coarse.weight"] for folder in (base, tmp_path)), atol=1e-7)
+    assert weights.verify(tmp_path / REFINER).backbone == weights.verify(tmp_path / BACKBONE).sha256
 
 
 @pytest.mark.parametrize(

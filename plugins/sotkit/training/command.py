@@ -111,6 +111,7 @@ def _restore(learner: Learner, earlier: Checkpoint, path: Path) -> None:
     if earlier.progress.step > learner.job.steps:
         raise InputError(f"{path} is already at step {earlier.progress.step}, past the {learner.job.steps} asked for")
     try:
-        learner.restore(earlier.state)
+        state, networks = earlier.state, learner.recipe.networks
+        learner.restore(migration.with_added_networks(state, networks) if earlier.format == 1 else state)
     except (RuntimeError, ValueError, KeyError) as error:
         raise InputError(f"{path} belongs to a run with other networks; choose another --out") from error

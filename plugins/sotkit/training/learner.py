@@ -93,7 +93,7 @@ def _uses_float16(device: torch.device) -> bool:
 
 
 def _restore_moments(optimizer: optim.Optimizer, saved: dict[str, Any]) -> None:
-    """Release 0.3.0 left GOTURN's frozen layers out on a CPU. Where they now learn, the moments start anew."""
+    """Release 0.3.0 left frozen layers out, and had no refiner. An optimiser with more to teach starts anew."""
     parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     count, places = sum(len(group["params"]) for group in saved["param_groups"]), list(range(len(parameters)))
     if count != len(places):

@@ -2,6 +2,9 @@
 
 import re
 from pathlib import Path
+from typing import Any
+
+from torch import nn
 
 from sotkit.core import weights
 from sotkit.core.errors import InputError
@@ -38,6 +41,13 @@ def with_backbone_of_0_3(settings: Settings) -> Settings:
             if record.sha256 == BACKBONE_OF_0_3:
                 return settings.model_copy(update={"backbone": weights.SHIPPED / name})
     return settings
+
+
+def with_added_networks(state: dict[str, Any], networks: nn.ModuleDict) -> dict[str, Any]:
+    """A network that its recipe has gained since, as the backbone's has the refiner, starts anew."""
+    stored = {key.partition(".")[0] for key in state["networks"]}
+    added = nn.ModuleDict({name: network for name, network in networks.items() if name not in stored})
+    return state | {"networks": state["networks"] | added.state_dict()}
 
 
 def check_backbone(backbone: Path, checkpoint: Path) -> None:
