@@ -51,7 +51,7 @@ def test_a_users_tracker_gets_its_hooks_in_order(clip):
     tracker.track([*frames[:2], np.zeros_like(frames[0])], truth[0])
     tracker.correct(frames[2], truth[2])
     np.testing.assert_allclose(tracker.update(frames[3]), truth[2])
-    assert tracker.calls == ["start", "locate", "accept", "locate", "resume", "locate", "accept"]
+    assert tracker.calls == ["start", "locate", "accept", "locate", "resume", "observe", "locate", "accept"]
 
 
 def test_a_users_tracker_is_an_expert_that_learns_from_a_costlier_one(clip, tmp_path):

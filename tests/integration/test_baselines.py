@@ -65,8 +65,11 @@ def test_ascent_corrects_the_size_of_a_box(clip, factor):
     for steps in (0, 3):
         tracker = sotkit.create("atom", ascent_steps=steps, proposals=1, size_bias=1)
         tracker.init(frame, truth)
-        tracker.correct(frame, from_centre(centre(truth), factor * truth[2:]))
-        reached.append(overlap([tracker.update(frame) for _ in range(8)][-1], truth))
+        box = from_centre(centre(truth), factor * truth[2:])
+        with tracker.running():
+            for _ in range(8):
+                box = tracker.locate(sotkit.Frame(frame), box).box
+        reached.append(overlap(box, truth))
     assert reached[0] < 0.6 < 0.75 < reached[1]
 
 

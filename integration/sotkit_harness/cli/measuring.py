@@ -30,6 +30,10 @@ def register(commands: Commands) -> None:
     sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
     sub.add_argument("--tracker", nargs="+", default=["dtnet", "noisyotnet"], help=TRACKER_HELP)
 
+    sub = add_command(commands, "corrections", _corrections, "compare `correct` with a new `init` on given boxes")
+    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
+    sub.add_argument("--tracker", nargs="+", default=["dtnet"], help=TRACKER_HELP)
+
 
 def _bench(args: argparse.Namespace) -> None:
     from sotkit import InputError
@@ -54,3 +58,9 @@ def _cutaway(args: argparse.Namespace) -> None:
     from sotkit_harness.studies.cutaway import cutaway
 
     print(cutaway(args.root, create_trackers(args, args.tracker)))
+
+
+def _corrections(args: argparse.Namespace) -> None:
+    from sotkit_harness.studies.corrections import corrections
+
+    print(corrections(args.root, create_trackers(args, args.tracker)))

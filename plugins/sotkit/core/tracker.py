@@ -62,12 +62,13 @@ class Tracker(Expert):
         return Tracker.update_together([self], self.__feed.take(Frame(image)))[0]
 
     def correct(self, image: ImageLike, box: Any) -> None:
-        """Move the target to `box` on this frame, as a detector or a person saw it. What was learned is kept."""
+        """Move the target to a box or mask on this frame, and learn from it. What was learned before is kept."""
         target = self.__started("correct")
-        frame, box, _ = _take_target(self.__feed, Frame(image), box)
+        frame, box, mask = _take_target(self.__feed, Frame(image), box)
         with self.running():
-            loop.correct(frame, target, box)
+            mask = loop.correct(frame, target, box, mask)
         self.score, self.lost = 1.0, False
+        self.mask = None if mask is None else self.__feed.mask_out(mask)
 
     def track(
         self, img_files: Iterable[ImageLike] | str | os.PathLike[str], box: Any, visualize: bool = False

@@ -60,6 +60,15 @@ class Evidence(NamedTuple):
     embedding: Tensor
 
 
+def blended(known: Sequence[Tensor], seen: Sequence[Tensor], share: float) -> list[Tensor]:
+    """Mix two descriptions of a target. They keep their strength, which a plain mean of unlike features would lose."""
+    mixed = []
+    for old, new in zip(known, seen, strict=True):
+        mean, strength = old.lerp(new, share), old.norm().lerp(new.norm(), share)
+        mixed.append(mean if mean.numel() == 1 else mean * strength / mean.norm().clamp(min=1e-6))
+    return mixed
+
+
 class SharedFeatures(FeatureExtractor):
     """The feature module as a tracker's settings ask for it."""
 

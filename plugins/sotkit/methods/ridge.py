@@ -60,6 +60,11 @@ class _Samples(nn.Module):
 SAMPLES: nn.Module = _Samples()  # `OnlineFilter` is given a runner of it
 
 
+def _equations(samples: Runner[nn.Module], embeddings: Tensor, boxes: Tensor) -> Tensor:
+    rows = torch.cat([samples(*one)[0] for one in zip(embeddings.split(1), boxes.split(1), strict=True)])
+    return rows[:, :-1].T @ rows / len(embeddings)
+
+
 class OnlineFilter:
     """Keeps the normal equations [X'X | X'y] of the first frame and a running mean of later ones: a fixed cost."""
 
@@ -75,14 +80,19 @@ class OnlineFilter:
         regularisation: float,
     ) -> None:
         self._rate, self._first_share, self._regularisation = rate, first_share, regularisation
-        rows = torch.cat([samples(*one)[0] for one in zip(embeddings.split(1), boxes.split(1), strict=True)])
-        self._first = rows[:, :-1].T @ rows / len(embeddings)
+        self._first = _equations(samples, embeddings, boxes)
         self._recent = self._first.clone()
         self._solve()
 
     def learn(self, samples: Runner[nn.Module], embedding: Tensor, box: Tensor) -> None:
         (rows,) = samples(embedding, box)
         self._recent.addmm_(rows[:, :-1].T, rows, beta=1 - self._rate, alpha=self._rate)
+        self._solve()
+
+    def believe(self, samples: Runner[nn.Module], embeddings: Tensor, boxes: Tensor, share: float) -> None:
+        """Give these samples a share of the first frame's equations, and of the recent ones."""
+        given = _equations(samples, embeddings, boxes)
+        self._first, self._recent = self._first.lerp(given, share), self._recent.lerp(given, share)
         self._solve()
 
     def _solve(self) -> None:

@@ -29,6 +29,14 @@ class Estimate:
     mask: Mask | None = None
 
 
+class Correction(NamedTuple):
+    """The target as a detector or a person saw it."""
+
+    box: Floats
+    mask: Mask | None
+    share: float  # that it gets of all that is known of the target; the rest is kept, in case the box is a little off
+
+
 class Expert(ABC):
     """Knows what one target looks like. Where to look, and whether to believe the result, is the loop's business."""
 
@@ -66,6 +74,11 @@ class Expert(ABC):
 
     def resume(self, frame: Frame, box: Floats) -> None:  # noqa: B027
         """The target was put at `box`: drop whatever was assumed of its place and motion."""
+
+    def believe(self, frame: Frame, given: Correction) -> Mask | None:
+        """Learn from a correction, for good, as from the first frame. Returns a mask for it, if the expert has one."""
+        self.observe(frame, given.box.copy())
+        return None
 
 
 def start_expert(expert: Expert, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask | None:

@@ -29,6 +29,13 @@ class Identity:
         if self._frames % _COLOUR_INTERVAL == 0:
             self.colours = self.colours + _COLOUR_RATE * (_colours(frame, box) - self.colours)
 
+    def believe(self, frame: Frame, box: Floats, share: float) -> None:
+        """Give a correction this share of what was known, that of the first frame included."""
+        seen = _colours(frame, box)
+        self.colours = self.colours + share * (seen - self.colours)
+        self._first_colours = self._first_colours + share * (seen - self._first_colours)
+        self.first_size = damping.towards(self.first_size, box[2:], share)
+
     def strangeness(self, frame: Frame, box: Floats) -> float:
         """From 0, if the box has the target's first or recent colours, to nearly 1."""
         seen = _colours(frame, box)

@@ -9,7 +9,7 @@ from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.core.masks import Mask
 from sotkit.tracking.controller import Controller
-from sotkit.tracking.expert import Estimate, Expert, Query
+from sotkit.tracking.expert import Correction, Estimate, Expert, Query
 from sotkit.tracking.pursuit import Pursuit
 from sotkit.tracking.turn import Turn
 
@@ -46,10 +46,18 @@ def step(frame: Frame, targets: Sequence[Target]) -> list[Estimate]:
     return [turn.answer for turn in turns.values()]
 
 
-def correct(frame: Frame, target: Target, box: Floats) -> None:
-    """Put a target at a box that is known to be right."""
-    target.pursuit.resume(frame, box)
+def correct(frame: Frame, target: Target, box: Floats, mask: Mask | None) -> Mask | None:
+    """Put a target where it is known to be, and learn from that. Returns its mask there, if masks are given."""
+    given = Correction(box, mask, target.pursuit.share_of(box))
+    target.pursuit.believe(frame, given)
     target.expert.resume(frame, box.copy())
+    found = target.expert.believe(frame, given)
+    if target.shape is None:
+        return None
+    if (mask := found if mask is None else mask) is None:
+        return target.shape.placed(box, frame.size)
+    target.shape = masks.Shape(mask, box)
+    return mask
 
 
 def expect(frame: Frame, turns: Turns) -> None:

@@ -7,7 +7,7 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.tracking import damping
-from sotkit.tracking.expert import Estimate
+from sotkit.tracking.expert import Correction, Estimate
 from sotkit.tracking.identity import Identity
 from sotkit.tracking.look_alikes import LookAlikes
 from sotkit.tracking.motion import Motion
@@ -41,6 +41,10 @@ class RelocatingPursuit(Pursuit):
         self._look_alikes = LookAlikes()
         self._expected = self._identity.box = box
         self._relocation: Relocation | None = None
+
+    def believe(self, frame: Frame, given: Correction) -> None:
+        super().believe(frame, given)
+        self._identity.believe(frame, given.box, given.share)
 
     def expect(self, frame: Frame, turn: Turn) -> None:
         if self._motion:

@@ -77,6 +77,16 @@ class OnlineClassifier:
         self._samples[slot], self._labels[slot] = self._projection @ sample[0].flatten(1), self._label(box)[0]
         self._count = max(self._count, slot + 1)
 
+    def believe(self, samples: Tensor, boxes: Tensor, share: float) -> None:
+        """These take the place of the oldest of the first samples, and later ones lose this share of their weight."""
+        first = self._first_count
+        for memory, new in ((self._samples, self._projection @ samples.flatten(2)), (self._labels, self._label(boxes))):
+            memory[:first] = torch.cat([memory[len(new) : first], new])
+        self._weights[first:] *= 1 - share
+        self._weights[:first] = (1 - self._weights[first:].sum()) / first
+        for _ in range(_FIRST_NEWTON_STEPS):
+            self.refit()
+
     def refit(self) -> None:
         """One Gauss-Newton step on the filter."""
         samples, penalty = self._samples[: self._count], self._regularisation.filter

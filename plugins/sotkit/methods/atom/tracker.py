@@ -1,5 +1,6 @@
 """ATOM: an online classifier finds the target, and ascent on a predicted IoU fits the box."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,10 +15,10 @@ from sotkit.features.runtime import Runner
 from sotkit.methods.atom import authors
 from sotkit.methods.atom.classifier import CELL_SHIFT, OnlineClassifier, Regularisation
 from sotkit.methods.atom.network import ATOMHead, box_ascent
-from sotkit.methods.base import CheckpointSettings, Evidence, NetworkTracker
+from sotkit.methods.base import CheckpointSettings, Evidence, NetworkTracker, blended
 from sotkit.methods.first_frame import first_samples
 from sotkit.tracking import damping, score_maps
-from sotkit.tracking.expert import Estimate
+from sotkit.tracking.expert import Correction, Estimate
 from sotkit.tracking.settings import RelocationSettings
 
 _AVERAGED_BOXES = 3
@@ -120,6 +121,15 @@ class ATOM(NetworkTracker):
         if hard_negative or self._frames_since_refit >= settings.update_interval:
             self._classifier.refit()
             self._frames_since_refit = 0
+
+    def believe(self, frame: Frame, given: Correction) -> None:
+        view = self.features.view(frame, given.box)
+        seen = self.head.once("reference", *view.features, view.tensor(given.box))
+        self._reference = blended(self._reference, seen, given.share)
+        count = math.ceil(given.share * self.settings.first_samples)
+        crops, targets = first_samples(view.window, frame, given.box, count, self._rng)
+        samples = self.head.network.embed(*self.features.of_crops(crops))
+        self._classifier.believe(samples, samples.new_tensor(targets), given.share)
 
     def _fit_box(self, maps: list[Tensor], box: Floats) -> Floats:
         """Ascend from the last size at the classifier's peak and from jittered copies; average the best."""

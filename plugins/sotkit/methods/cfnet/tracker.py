@@ -9,7 +9,7 @@ from sotkit.features.runtime import Runner
 from sotkit.methods.base import Evidence
 from sotkit.methods.cfnet.network import CFNetHead
 from sotkit.methods.siamfc.tracker import SiamFC, SiamFCSettings
-from sotkit.tracking.expert import Estimate
+from sotkit.tracking.expert import Correction, Estimate
 
 
 class CFNetSettings(SiamFCSettings, frozen=True):
@@ -30,9 +30,14 @@ class CFNet(SiamFC):
         self._template = self.head.network.solve(self._appearance)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
-        if estimate.score < self.settings.update_above:
-            return
-        evidence: Evidence = estimate.evidence
-        seen = self.head.network.appearance(evidence.embedding, evidence.view.tensor(estimate.box))
-        self._appearance = self._appearance.lerp(seen, self.settings.template_rate)
+        if estimate.score >= self.settings.update_above:
+            self._learn(estimate.evidence, estimate.box, self.settings.template_rate)
+
+    def believe(self, frame: Frame, given: Correction) -> None:
+        view = self.features.view(frame, given.box)
+        self._learn(Evidence(view, self.head(*view.features)[0]), given.box, given.share)
+
+    def _learn(self, evidence: Evidence, box: Floats, share: float) -> None:
+        seen = self.head.network.appearance(evidence.embedding, evidence.view.tensor(box))
+        self._appearance = self._appearance.lerp(seen, share)
         self._template = self.head.network.solve(self._appearance)

@@ -31,7 +31,11 @@ class Switch(Controller):
         self._settings, self._experts = dtnet.settings, dtnet.experts
         self._searchers = [index for index, expert in enumerate(self._experts) if expert.can_relocate]
         self._costliest, self._budget = self._settings.costliest, Budget(self._settings.max_share)
-        self.history = History.begin(dtnet.look_of(frame, box, box), box, len(self._experts))
+        self.resume(frame, box)
+
+    def resume(self, frame: Frame, box: Floats) -> None:
+        """Begin a new history at a box that is known to be right. The budget runs on."""
+        self.history = History.begin(self._dtnet.look_of(frame, box, box), box, len(self._experts))
         self._evaluate()
         self._take(int(np.argmax(self.values)))
 
@@ -55,9 +59,6 @@ class Switch(Controller):
                 expert.accept(frame, answer)
             elif self._settings.cost(option) < self._settings.cost(self.option):
                 expert.observe(frame, answer.box)
-
-    def resume(self, box: Floats) -> None:
-        self.history = self.history._replace(box=box)
 
     def _take(self, option: int) -> Expert:
         self.option, self.expert = option, self._experts[option]

@@ -19,7 +19,7 @@ from sotkit.methods.dtnet.network import DecisionModule
 from sotkit.methods.dtnet.settings import DTNetSettings
 from sotkit.methods.dtnet.switch import Switch
 from sotkit.tracking.confidence import Confidence
-from sotkit.tracking.expert import Estimate, Query, start_expert
+from sotkit.tracking.expert import Correction, Estimate, Query, start_expert
 
 
 class DTNet(NetworkTracker):
@@ -65,9 +65,13 @@ class DTNet(NetworkTracker):
         self.switch.choose(Confidence())
 
     def resume(self, frame: Frame, box: Floats) -> None:
-        self.switch.resume(box)
+        self.switch.resume(frame, box)
         for expert in self.experts:
             expert.resume(frame, box.copy())
+
+    def believe(self, frame: Frame, given: Correction) -> Mask | None:
+        found = [expert.believe(frame, given) for expert in self.experts]
+        return next((mask for mask in found if mask is not None), None)
 
     def look_of(self, frame: Frame, searched: Floats, box: Floats) -> Floats | None:
         """The features within a box, taken from the region about `searched`."""

@@ -1,6 +1,7 @@
 """A template that mixes the target's first look with its recent ones."""
 
 import torch
+from torch import Tensor
 
 from sotkit.core.boxes import Floats
 from sotkit.features.extractor import View
@@ -19,5 +20,18 @@ class RunningTemplate:
         self._first, self._shares = self._recent, self._shares.new_tensor([rate, first_share])
 
     def learn(self, layers: Runner[FCTHead], view: View, box: Floats) -> None:
-        parts = layers.method("renew")(*view.features, view.tensor(box), self._shares, *self._recent, *self._first)
-        self._recent, self.current = Template(*parts[:3]), Template(*parts[3:])
+        self._recent, self.current = self._renewed(layers, view, box, self._recent, self._shares)
+
+    def believe(self, layers: Runner[FCTHead], view: View, box: Floats, share: float) -> None:
+        """Give this look a share of the first template, and of the recent one."""
+        shares = self._shares.clone()
+        shares[0] = share
+        self._first, _ = self._renewed(layers, view, box, self._first, shares)
+        self._recent, self.current = self._renewed(layers, view, box, self._recent, shares)
+
+    def _renewed(
+        self, layers: Runner[FCTHead], view: View, box: Floats, known: Template, shares: Tensor
+    ) -> tuple[Template, Template]:
+        """`known` with this look mixed in, and that mixed with the first."""
+        parts = layers.method("renew")(*view.features, view.tensor(box), shares, *known, *self._first)
+        return Template(*parts[:3]), Template(*parts[3:])

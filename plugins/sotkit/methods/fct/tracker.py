@@ -19,7 +19,7 @@ from sotkit.methods.fct.network import FCTHead
 from sotkit.methods.fct.template import RunningTemplate
 from sotkit.methods.first_frame import first_samples
 from sotkit.tracking import damping, score_maps
-from sotkit.tracking.expert import Estimate, Expert, Query
+from sotkit.tracking.expert import Correction, Estimate, Expert, Query
 from sotkit.tracking.score_maps import Map
 from sotkit.tracking.settings import RelocationSettings
 
@@ -69,11 +69,9 @@ class FCT(NetworkTracker):
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, view = self.settings, self.features.view(frame, box)
         self._template = RunningTemplate(self.head, view, box, settings.template_rate, settings.first_template_share)
-        crops, targets = first_samples(view.window, frame, box, _FIRST_SAMPLES, rng)
-        embeddings = self.head.network.embed(*self.features.of_crops(crops))
+        self._rng, self._frames_since_update = rng, 0
         learning = settings.filter_rate, settings.first_share, settings.regularisation
-        self._filter = ridge.OnlineFilter(self._samples, embeddings, embeddings.new_tensor(targets), *learning)
-        self._frames_since_update = 0
+        self._filter = ridge.OnlineFilter(self._samples, *self._augmented(frame, view, box), *learning)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings, view = self.settings, self.features.view(frame, box)
@@ -114,11 +112,22 @@ class FCT(NetworkTracker):
         view = self.features.view(frame, box)
         self._learn(Evidence(view, self._maps([(self, view)])[0].embedding), box)
 
+    def believe(self, frame: Frame, given: Correction) -> None:
+        view = self.features.view(frame, given.box)
+        self._template.believe(self.head, view, given.box, given.share)
+        self._filter.believe(self._samples, *self._augmented(frame, view, given.box), given.share)
+
     def prepare(self, frame: Frame, queries: Sequence[Query]) -> None:
         views = self.features.views(frame, [query.box for query in queries])
         jobs = [(cast(FCT, query.expert), view) for query, view in zip(queries, views, strict=True)]
         for query, maps in zip(queries, self._maps(jobs), strict=True):
             frame.derived(_Batch).maps[query.expert, query.box.tobytes()] = maps
+
+    def _augmented(self, frame: Frame, view: View, box: Floats) -> tuple[Tensor, Tensor]:
+        """The embeddings of augmented copies of a view, and the target's box in each."""
+        crops, targets = first_samples(view.window, frame, box, _FIRST_SAMPLES, self._rng)
+        embeddings = self.head.network.embed(*self.features.of_crops(crops))
+        return embeddings, embeddings.new_tensor(targets)
 
     def _learn(self, evidence: Evidence, box: Floats) -> None:
         self._filter.learn(self._samples, evidence.embedding, evidence.view.tensor(box))

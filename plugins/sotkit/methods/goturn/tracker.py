@@ -8,13 +8,14 @@ from pydantic import Field
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
+from sotkit.features.backbone import Features
 from sotkit.features.blank import is_blank
 from sotkit.features.crops import crop_box
 from sotkit.features.runtime import Runner
-from sotkit.methods.base import NetworkSettings, NetworkTracker
+from sotkit.methods.base import NetworkSettings, NetworkTracker, blended
 from sotkit.methods.goturn.network import CONTEXT, CROP_SIZE, GOTURNHead
 from sotkit.tracking import damping
-from sotkit.tracking.expert import Estimate, Query
+from sotkit.tracking.expert import Correction, Estimate, Query
 from sotkit.tracking.settings import RelocationSettings
 
 
@@ -30,6 +31,7 @@ class GOTURN(NetworkTracker):
     settings_class = GOTURNSettings
     settings: GOTURNSettings
     head: Runner[GOTURNHead]
+    _previous: Features
 
     def load_networks(self) -> None:
         super().load_networks()
@@ -55,11 +57,17 @@ class GOTURN(NetworkTracker):
         if self._age >= self.settings.renew_interval and estimate.score >= self.settings.update_above:
             self._renew(frame, estimate.box)
 
+    def believe(self, frame: Frame, given: Correction) -> None:
+        known = self._previous
+        self._renew(frame, given.box)
+        self._previous = Features(*blended(known, self._previous, given.share))
+
     def prepare(self, frame: Frame, queries: Sequence[Query]) -> None:
         """Its crops are not the shared windows."""
 
     def _renew(self, frame: Frame, box: Floats) -> None:
-        self._previous, self._age = self.features.of_crops(crop_box(frame, _region(box), CROP_SIZE)[None]), 0
+        self._previous = self.features.of_crops(crop_box(frame, _region(box), CROP_SIZE)[None])
+        self._age = 0
 
 
 def _region(box: Floats) -> Floats:

@@ -30,8 +30,15 @@ class Adaptation:
     def __init__(self, maps: Tensor, targets: Floats, regularisation: float, rng: np.random.Generator) -> None:
         self._regularisation, self._rng = regularisation, rng
         self._frames: deque[tuple[Tensor, Floats]] = deque(maxlen=_LONG_FRAMES)
-        self._first = self._target = self._equations(list(zip(maps.split(1), targets, strict=True)), *_FIRST_COUNTS)
+        self._first = self._target = self._first_equations(maps, targets)
         self.weights = ridge.solve(self._first.clone(), regularisation)
+
+    def believe(self, maps: Tensor, targets: Floats, share: float) -> None:
+        """Give these samples a share of the first frame's equations. Recent frames may show something else, and go."""
+        given = self._first_equations(maps, targets)
+        self._first, self._target = self._first.lerp(given, share), self._target.lerp(given, share)
+        self._frames.clear()
+        self.weights = ridge.solve(self._target.lerp(self._first, _FIRST_SHARE), self._regularisation)
 
     def remember(self, cells: Tensor, box: Floats) -> None:
         self._frames.appendleft((cells, box))
@@ -42,6 +49,9 @@ class Adaptation:
             self._target = self._target.lerp(self._equations(frames, *_LONG_COUNTS), _TARGET_RATE)
         later = self._target.lerp(self._equations(frames[:_SHORT_FRAMES], *_SHORT_COUNTS), _SHORT_SHARE)
         self.weights = ridge.solve(later.lerp_(self._first, _FIRST_SHARE), self._regularisation)
+
+    def _first_equations(self, maps: Tensor, targets: Floats) -> Tensor:
+        return self._equations(list(zip(maps.split(1), targets, strict=True)), *_FIRST_COUNTS)
 
     def _equations(self, frames: list[tuple[Tensor, Floats]], positives: int, negatives: int) -> Tensor:
         """[X'X | X'y], averaged over so many boxes from each frame."""

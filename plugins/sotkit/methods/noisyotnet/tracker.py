@@ -23,7 +23,7 @@ from sotkit.methods.noisyotnet.updates import Policy, Schedule, UpperConfidenceB
 from sotkit.tracking import damping
 from sotkit.tracking.confidence import Confidence
 from sotkit.tracking.controller import Controller
-from sotkit.tracking.expert import Estimate
+from sotkit.tracking.expert import Correction, Estimate
 from sotkit.tracking.settings import RelocationSettings
 
 _SAMPLES_PER_SIDE = 16  # 256 in a region
@@ -72,13 +72,11 @@ class NoisyOTNet(NetworkTracker):
         self._no_noise = torch.zeros_like(self.head.network.actor.output.mu)
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
-        settings, layers, view = self.settings, self.head.network.fct, self.features.view(frame, box)
+        settings, view = self.settings, self.features.view(frame, box)
         self._template = RunningTemplate(self._layers, view, box, *_TEMPLATE_SHARES)
-        crops, targets = first_samples(view.window, frame, box, FIRST_CROPS, rng)
-        embeddings = layers.embed(*self.features.of_crops(crops))
-        self._adaptation = Adaptation(embeddings, targets, settings.regularisation, rng)
-        self._policies = UpperConfidenceBound(settings.exploration) if settings.ucb else Schedule()
         self._rng, self.policy = rng, Policy.NONE
+        self._adaptation = Adaptation(*self._augmented(frame, view, box), settings.regularisation, rng)
+        self._policies = UpperConfidenceBound(settings.exploration) if settings.ucb else Schedule()
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         view = self.features.view(frame, box)
@@ -95,6 +93,11 @@ class NoisyOTNet(NetworkTracker):
         """As an expert of DTNet. On its own, `_PolicyController` chooses the policy before any search."""
         self.choose_policy(estimate.score, is_broken=False)
         self.apply_policy(estimate)
+
+    def believe(self, frame: Frame, given: Correction) -> None:
+        view = self.features.view(frame, given.box)
+        self._template.believe(self._layers, view, given.box, given.share)
+        self._adaptation.believe(*self._augmented(frame, view, given.box), given.share)
 
     def make_controller(self) -> Controller:
         return _PolicyController(self)
@@ -122,6 +125,11 @@ class NoisyOTNet(NetworkTracker):
         elif self.settings.relocation and score < self.settings.search_below:
             allowed.append(Policy.RELOCATE)
         self.policy = self._policies.choose(score, allowed)
+
+    def _augmented(self, frame: Frame, view: View, box: Floats) -> tuple[Tensor, Floats]:
+        """The identity maps of augmented copies of a view, and the target's box in each."""
+        crops, targets = first_samples(view.window, frame, box, FIRST_CROPS, self._rng)
+        return self._layers.network.embed(*self.features.of_crops(crops)), targets
 
     def _refine(self, maps: Maps, box: Floats, steps: int) -> _Judged:
         """The actor moves the box until it settles. A step that the critic refuses is tried again with noise."""

@@ -21,12 +21,13 @@ from sotkit.core.frames import Frame, Pixels
 from sotkit.core.masks import Mask
 from sotkit.core.settings import Settings
 from sotkit.core.tracker import Tracker
+from sotkit.features.blank import is_uniform
 from sotkit.features.devices import choose_device, limited_threads
 from sotkit.features.runtime import Backend, Precision, Runner
 from sotkit.methods.sam2 import hub, network
 from sotkit.methods.sam2.network import Candidates, Features, Memory
 from sotkit.methods.sam2.region import Map, Region
-from sotkit.tracking.expert import Estimate
+from sotkit.tracking.expert import Correction, Estimate
 from sotkit.tracking.pursuit import Pursuit
 from sotkit.tracking.widening import WideningPursuit
 
@@ -86,14 +87,15 @@ class SAM2(Tracker):
         self.start_masked(frame, box, None, rng)
 
     def start_masked(self, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask:
-        size, region = self.settings.input_size, self._region(frame, box)
-        features = self._encode(region.pixels(frame, size))
-        logits, pointer = self._segment_box(features, region, box)
-        cover = self._tensor(logits > 0 if mask is None else region.cut(mask, size))
-        # The first frame stands in for memories yet to come, which keeps all shapes fixed.
-        self._first = self._memorise(Sighting(features.coarse, cover, pointer))
-        self._recent = deque([self._first] * self.settings.memories, self.settings.memories)
-        return region.paste(logits) if mask is None else mask
+        self._first, mask = self._take_in(frame, box, mask)
+        self._restart_from(self._first)
+        return mask
+
+    def believe(self, frame: Frame, given: Correction) -> Mask:
+        """The first frame stays in memory. The recent ones may show something else, and go."""
+        memory, mask = self._take_in(frame, given.box, given.mask)
+        self._restart_from(memory)
+        return mask
 
     def make_pursuit(self, frame: Frame, box: Floats) -> Pursuit:
         return WideningPursuit(frame, box)
@@ -103,7 +105,7 @@ class SAM2(Tracker):
 
     def locate_again(self, frame: Frame, box: Floats, attempt: int) -> Estimate:
         # The last memories may be what led it astray, so every other search does without them.
-        recent = [self._first] * len(self._recent) if attempt % 2 else self._recent
+        recent = [self._given] * len(self._recent) if attempt % 2 else self._recent
         return self._look(frame, self._region(frame, box, _WIDENING[attempt % len(_WIDENING)]), box, recent)
 
     def accept(self, frame: Frame, estimate: Estimate) -> None:
@@ -117,6 +119,18 @@ class SAM2(Tracker):
 
     def fingerprint(self) -> dict[str, Any]:
         return super().fingerprint() | {"model": self._digest}
+
+    def _take_in(self, frame: Frame, box: Floats, mask: Mask | None) -> tuple[Memory, Mask]:
+        """The memory of a target that the user has given, and its mask."""
+        size, region = self.settings.input_size, self._region(frame, box)
+        features = self._encode(region.pixels(frame, size))
+        logits, pointer = self._segment_box(features, region, box)
+        cover = self._tensor(logits > 0 if mask is None else region.cut(mask, size))
+        return self._memorise(Sighting(features.coarse, cover, pointer)), region.paste(logits) if mask is None else mask
+
+    def _restart_from(self, given: Memory) -> None:
+        """It stands in for memories yet to come, which keeps all shapes fixed."""
+        self._given, self._recent = given, deque([given] * self.settings.memories, self.settings.memories)
 
     def _look(self, frame: Frame, region: Region, expected: Floats, recent: Sequence[Memory]) -> Estimate:
         settings = self.settings
@@ -170,4 +184,4 @@ class SAM2(Tracker):
 def _is_blank(pixels: Pixels) -> bool:
     """The model would invent a mask there. The rim is left out, as resampling blends it with the padding."""
     rim = len(pixels) // 16
-    return not np.ptp(pixels[rim:-rim:2, rim:-rim:2], axis=(0, 1)).any()
+    return is_uniform(pixels[rim:-rim, rim:-rim])

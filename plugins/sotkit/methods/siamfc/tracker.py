@@ -1,4 +1,4 @@
-"""SiamFC, which knows the target from the first frame alone."""
+"""SiamFC, which knows the target from the first frame and from corrections."""
 
 from typing import ClassVar
 
@@ -10,11 +10,12 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.features.backbone import FINE_STRIDE
+from sotkit.features.layers import unit_length
 from sotkit.features.runtime import Runner
 from sotkit.methods.base import Evidence, NetworkSettings, NetworkTracker
 from sotkit.methods.siamfc.network import SiamFCHead, cross_correlate, pyramid
 from sotkit.tracking import score_maps
-from sotkit.tracking.expert import Estimate
+from sotkit.tracking.expert import Correction, Estimate
 from sotkit.tracking.score_maps import Map
 
 # The current size; smaller and larger; taller and wider at the same area.
@@ -44,6 +45,11 @@ class SiamFC(NetworkTracker):
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         view = self.features.view(frame, box)
         self._template = self.head(*view.features)[0], view.tensor(box)
+
+    def believe(self, frame: Frame, given: Correction) -> None:
+        view, (embedding, box) = self.features.view(frame, given.box), self._template
+        embedding = unit_length(embedding.lerp(self.head(*view.features)[0], given.share))
+        self._template = embedding, box.lerp(view.tensor(given.box), given.share)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings, view = self.settings, self.features.view(frame, box)

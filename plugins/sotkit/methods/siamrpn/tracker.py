@@ -1,4 +1,4 @@
-"""SiamRPN++, which knows the target from the first frame alone."""
+"""SiamRPN++, which knows the target from the first frame and from corrections."""
 
 from collections.abc import Sequence
 
@@ -13,12 +13,12 @@ from sotkit.core.frames import Frame
 from sotkit.features.blank import is_blank
 from sotkit.features.crops import Window, crop
 from sotkit.features.runtime import Runner
-from sotkit.methods.base import CheckpointSettings, NetworkTracker
+from sotkit.methods.base import CheckpointSettings, NetworkTracker, blended
 from sotkit.methods.siamrpn import authors
 from sotkit.methods.siamrpn.authors import AuthorsSiamRPN, padded_side
 from sotkit.methods.siamrpn.network import SiamRPNHead
 from sotkit.tracking import score_maps
-from sotkit.tracking.expert import Estimate
+from sotkit.tracking.expert import Correction, Estimate
 from sotkit.tracking.settings import RelocationSettings
 
 
@@ -50,13 +50,12 @@ class SiamRPN(NetworkTracker):
             self.head = self.load(SiamRPNHead)
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
-        if isinstance(self.head.network, AuthorsSiamRPN):
+        if self.settings.has_authors_checkpoint:
             self._padding = tuple(frame.thumbnail(64).mean(axis=(0, 1)).astype(int).tolist())
-            pixels = crop(frame, [authors.window(box, authors.TEMPLATE_SIZE)], self._padding)
-            self._kernels = self.head.once("kernels", torch.from_numpy(pixels))
-        else:
-            view = self.features.view(frame, box)
-            self._kernels = self.head.once("kernels", *view.features, view.tensor(box))
+        self._kernels = self._kernels_of(frame, box)
+
+    def believe(self, frame: Frame, given: Correction) -> None:
+        self._kernels = blended(self._kernels, self._kernels_of(frame, given.box), given.share)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         settings = self.settings
@@ -92,6 +91,13 @@ class SiamRPN(NetworkTracker):
 
         best = score_maps.peak(ranking.max(axis=0))
         return score_maps.with_others(candidate, best_anchors, best, settings.lost_below)
+
+    def _kernels_of(self, frame: Frame, box: Floats) -> Sequence[Tensor]:
+        if self.settings.has_authors_checkpoint:
+            pixels = crop(frame, [authors.window(box, authors.TEMPLATE_SIZE)], self._padding)
+            return self.head.once("kernels", torch.from_numpy(pixels))
+        view = self.features.view(frame, box)
+        return self.head.once("kernels", *view.features, view.tensor(box))
 
     def _search_region(self, frame: Frame, box: Floats) -> tuple[Window, Sequence[Tensor], bool]:
         """Its window, what the head takes of it, and whether it is blank."""
