@@ -50,6 +50,7 @@ class Entry:
     def __init__(self, reference: str | os.PathLike[str]) -> None:
         path, is_shipped = Path(reference), reference in _shipped_names()
         self.registered = is_shipped or reference in list_trackers()  # looking through other packages is slow
+        self._is_trained = False
         if is_shipped:
             self.name, self.folder = str(reference), weights.SHIPPED
             self.definition = _read(_SHIPPED / f"{reference}.yaml")
@@ -59,6 +60,7 @@ class Entry:
             self.definition = Definition.model_validate({"format": 1, "class": outside.value})
         elif (path / DEFINITION_FILE).is_file() or (path.suffix.lower() in (".yaml", ".yml") and path.is_file()):
             path = (path / DEFINITION_FILE if path.is_dir() else path).resolve()
+            self._is_trained = path.name == DEFINITION_FILE and path.with_name(weights.MANIFEST).exists()
             label = path.parent.name if path.name == DEFINITION_FILE else path.stem
             self.name, self.definition, self.folder = re.sub(r"[^A-Za-z0-9_-]", "_", label), _read(path), path.parent
         else:
@@ -69,18 +71,22 @@ class Entry:
         self.tracker_class: type[Tracker] = import_class(self.definition.tracker_class, Tracker)
 
     def settings(self, **changes: Any) -> Settings:
-        fields = self.tracker_class.settings_class.model_fields
+        kind = self.tracker_class.settings_class
+        fields = kind.model_fields
         values = {
             key: self._anchored(value, is_file=key in fields and fields[key].annotation in (Path, Path | None))
             for key, value in self.definition.settings.items()
-        } | changes
+        }
+        if not self._is_trained:  # those weights were trained with the values as they stand
+            values = kind.overridden({}, values)
+        values = kind.overridden(values, changes)
         # A head brings its backbone, unless one is named along with it, or later.
         naming_head = changes if "weights" in changes else values
         has_backbone = "backbone" in fields and fields["backbone"].annotation is Path
         if has_backbone and "weights" in values and "backbone" not in naming_head:
             with suppress(WeightsError):  # an authors' checkpoint needs none, and loading reports all else
                 values["backbone"] = weights.backbone_of(Path(str(values["weights"])))
-        return checked_settings(self.tracker_class.settings_class, self.name, values)
+        return checked_settings(kind, self.name, values)
 
     def _anchored(self, value: Any, is_file: bool) -> Any:
         """File settings, and any text that starts with ./, are relative to the definition."""

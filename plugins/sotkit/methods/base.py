@@ -44,6 +44,11 @@ class CheckpointSettings(NetworkSettings, frozen=True):
     def _with_authors_defaults(cls, values: dict[str, Any]) -> dict[str, Any]:
         return {**cls.authors_settings, **values} if _is_pickled(values.get("weights", "")) else values
 
+    @classmethod
+    def overridden(cls, values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+        is_authors = _is_pickled((values | changes).get("weights", ""))
+        return super().overridden({**cls.authors_settings, **values} if is_authors else values, changes)
+
     @property
     def has_authors_checkpoint(self) -> bool:
         return _is_pickled(self.weights)
