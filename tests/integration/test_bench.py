@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import sotkit
+from sotkit_harness.media import decoding
 from sotkit_harness.studies.bench import sweep
 from sotkit_harness.studies.bench.footage import Clip
 
@@ -24,6 +26,15 @@ def test_every_interface_is_timed(cli, benchmark_root, monkeypatch):
     assert [row[:3] for row in updates] == [["320x240", "40", "1"], ["400x240", "12", "2"]]
     assert [len([float(cell) for cell in row[3:] if cell != "-"]) for row in updates] == [6, 6]
     assert len(list(map(float, others))) == 5
+
+
+def test_each_tracker_gets_each_frame_freshly_decoded(cli, cli_error, benchmark_root, outside_tracker, monkeypatch):
+    events, decode, update = [], decoding.decode, sotkit.Tracker.update
+    monkeypatch.setattr(decoding, "decode", lambda *given: events.append("decode") or decode(*given))
+    monkeypatch.setattr(sotkit.Tracker, "update", lambda self, image: events.append(self.label) or update(self, image))
+    cli("bench", benchmark_root, "--sequence", "Car1", "--tracker", "ncc", outside_tracker)
+    assert events == ["decode", *["decode", "ncc"] * 19, "decode", *["decode", "still"] * 19]
+    assert "a sequence Car3" in cli_error("bench", benchmark_root, "--sequence", "Car1", "Car3", "--tracker", "ncc")
 
 
 def test_bench_needs_something_to_measure(cli_error):

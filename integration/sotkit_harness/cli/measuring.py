@@ -17,6 +17,7 @@ def register(commands: Commands) -> None:
     )
     sub.add_argument("--tracker", nargs="+", default=MAIN_TRACKERS, help=TRACKER_HELP)
     sub.add_argument("--peers", type=Path, help="folder with the ONNX weights of NanoTrack or VitTrack")
+    sub.add_argument("--sequence", nargs="+", default=[], metavar="NAME", help="default: all")
 
     sub = add_command(
         commands, "ablate", _ablate, "compare a DTNet's switch with fixed rules, or NoisyOTNet without its parts"
@@ -40,10 +41,12 @@ def _bench(args: argparse.Namespace) -> None:
     from sotkit_harness.studies.bench.accuracy import bench
     from sotkit_harness.studies.bench.sweep import sweep
 
+    if args.interfaces and args.sequence:
+        raise InputError("--interfaces takes no --sequence; give that sequence's folder as the data set")
     if args.interfaces:
         print(sweep(args.root[0] if args.root else None, given_specs(args, args.tracker), args.peers))
     elif args.root:
-        print(bench(args.root, create_trackers(args, args.tracker), args.peers))
+        print(bench(args.root, create_trackers(args, args.tracker), args.peers, args.sequence))
     else:
         raise InputError("give a data set, or --interfaces")
 

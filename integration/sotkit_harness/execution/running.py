@@ -67,12 +67,15 @@ def progress_bar(sequences: Sequence[AnnotatedSequence]) -> "tqdm[Any]":
 
 
 def run_sequence(
-    trackers: Mapping[str, Follower], sequence: AnnotatedSequence, progress: "tqdm[Any] | None" = None
+    trackers: Mapping[str, Follower],
+    sequence: AnnotatedSequence,
+    progress: "tqdm[Any] | None" = None,
+    chunk_bytes: int = _CHUNK_BYTES,
 ) -> dict[str, Run]:
-    """Frames are decoded once for all trackers."""
+    """Frames are decoded once for all trackers, up to `chunk_bytes` ahead."""
     try:
         frames = pictures(sequence, keep_depth=True)
-        runs = run_frames(list(trackers.values()), sequence.boxes, sequence.length, frames, progress)
+        runs = run_frames(list(trackers.values()), sequence.boxes, sequence.length, frames, progress, chunk_bytes)
     except InputError as error:
         raise InputError(f"sequence {sequence.name}: {error}") from error
     return dict(zip(trackers, runs, strict=True))
@@ -84,10 +87,11 @@ def run_frames(
     length: int,
     frames: Iterator[Pixels],
     progress: "tqdm[Any] | None" = None,
+    chunk_bytes: int = _CHUNK_BYTES,
 ) -> list[Run]:
     """Trackers take turns on stretches of the frames, so that each runs with warm caches."""
     runs = [Run.of_boxes(truth, np.tile(truth[0], (length, 1))) for _ in trackers]
-    for chunk in _chunks(frames):
+    for chunk in _chunks(frames, chunk_bytes):
         for tracker, run in zip(trackers, runs, strict=True):
             for index, pixels in chunk:
                 _step(tracker, run, index, pixels)
@@ -111,12 +115,12 @@ def _step(tracker: Follower, run: Run, index: int, pixels: Pixels) -> None:
         run.scores[index - 1], run.lost[index - 1] = tracker.score, tracker.lost
 
 
-def _chunks(stream: Iterator[Pixels]) -> Iterator[list[tuple[int, Pixels]]]:
+def _chunks(stream: Iterator[Pixels], chunk_bytes: int) -> Iterator[list[tuple[int, Pixels]]]:
     """One list, refilled."""
     chunk: list[tuple[int, Pixels]] = []
     for index, pixels in enumerate(stream):
         chunk.append((index, pixels))
-        if len(chunk) * pixels.nbytes >= _CHUNK_BYTES:
+        if len(chunk) * pixels.nbytes >= chunk_bytes:
             yield chunk
             chunk.clear()
     yield chunk
