@@ -32,19 +32,31 @@ class Mark:
     mask: Mask | None = None
 
 
-def annotate(frame: Frame, marks: Sequence[Mark]) -> Pixels:
+def annotate(frame: Frame, marks: Sequence[Mark], dashed: bool = False) -> Pixels:
+    """With `dashed`, the boxes take turns along their edges, so that each shows where several coincide."""
     picture, weight = frame.pixels().copy(), max(1, min(frame.size) // 480)
     line = 0
     for index, mark in enumerate(marks):
         colour = _LOST_COLOUR if mark.lost else _COLOURS[index % len(_COLOURS)]
         if mark.mask is not None:
             picture[mark.mask] = picture[mark.mask] // 2 + np.array(colour, np.uint8) // 2
-        cv2.rectangle(picture, np.rint(mark.box).astype(int).tolist(), colour, 2 * weight)
+        if dashed:
+            _draw_dashes(picture, mark.box, colour, 2 * weight, index, len(marks))
+        else:
+            cv2.rectangle(picture, np.rint(mark.box).astype(int).tolist(), colour, 2 * weight)
         for text in filter(None, (f"{mark.label} lost" if mark.lost else mark.label, mark.detail)):
             line += 1
             corner = (8 * weight, 20 * weight * line)
             cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5 * weight, colour, weight, cv2.LINE_AA)
     return picture
+
+
+def _draw_dashes(picture: Pixels, box: Floats, colour: Sequence[int], weight: int, turn: int, turns: int) -> None:
+    """The picture is cut into diagonal stripes, and the box is drawn in one of every `turns` of them."""
+    outline = cv2.rectangle(np.zeros(picture.shape[:2], np.uint8), np.rint(box).astype(int).tolist(), 1, weight)
+    rows, columns = np.nonzero(outline)
+    is_drawn = (rows + columns) // (3 * weight) % turns == turn
+    picture[rows[is_drawn], columns[is_drawn]] = colour
 
 
 @contextmanager

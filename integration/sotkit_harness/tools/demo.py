@@ -27,7 +27,7 @@ def demo(specs: Sequence[TrackerSpec], out: Path) -> dict[str, Any]:
         results = {name: read_boxes(out / name / "traffic.txt") for name in (spec.identity().name for spec in specs)}
         with video_writer(out / VIDEO_FILE, DEFAULT_FPS) as write:
             for index, frame in enumerate(read_frames(clip)):
-                write(annotate(frame, [Mark(name, boxes[index]) for name, boxes in results.items()]))
+                write(annotate(frame, [Mark(name, boxes[index]) for name, boxes in results.items()], dashed=True))
     return scores
 
 
