@@ -1,4 +1,4 @@
-"""Set up a virtual environment in .venv, then run the demo or the checks: python run.py demo|test"""
+"""Set up a virtual environment in .venv, then run the demo or the checks: python run.py demo | test | test quick"""
 
 import argparse
 import subprocess
@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 TESTED_TORCH = "torch==2.13.0"
+QUICK_TESTS = ("tests/unit", "tests/contract", "-m", "not sam2")
 
 
 def run(*words: str) -> None:
@@ -41,6 +42,9 @@ def main() -> None:
     if args.task == "demo":
         install(".")
         run("sotkit_harness", "demo", *rest)
+    elif rest[:1] == ["quick"]:
+        install(".[dev]")
+        run("pytest", *QUICK_TESTS, *rest[1:])
     else:
         install(".[dev]")
         run("ruff", "check", ".")

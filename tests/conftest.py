@@ -1,16 +1,21 @@
 import importlib.util
 import os
 import shutil
+from contextlib import contextmanager
 from functools import cache
+from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings
 
 import sotkit
 from sotkit.core.registry import Entry
+from sotkit.features.hub import hub_weights
+from sotkit.methods.adain import network as adain
 from sotkit.methods.sam2 import hub
 from sotkit.methods.sam2.tracker import SAM2Settings
 from sotkit_harness.cli import main
@@ -20,6 +25,9 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+# So few pixels need a tighter region, and tell look-alikes apart less well.
+SMALL_SAM2 = {"input_size": 128, "context": 2.5, "found_above": 0.8}
+SHIPPED_SAM2 = {key: SAM2Settings.model_fields[key].default for key in SMALL_SAM2}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -59,14 +67,25 @@ def reference_scorer():
     return shared_script("score")
 
 
+def unpack_dev(root, *sequences):
+    """Real sequences, given as group/name, in the OTB layout."""
+    unpack = shared_script("unpack")
+    for sequence in sequences:
+        folder = root / Path(sequence).name
+        unpack.write_frames(SHARED_DATA / "dev" / f"{sequence}.mp4", folder / "img", "%04d.jpg", first=1)
+        shutil.copyfile(SHARED_DATA / "dev" / f"{sequence}.txt", folder / "groundtruth_rect.txt")
+    return root
+
+
 @pytest.fixture(scope="session")
 def dev_root(tmp_path_factory):
     """Two short real sequences."""
-    unpack, root = shared_script("unpack"), tmp_path_factory.mktemp("dev")
-    for name in ("Deer", "Man"):
-        unpack.write_frames(SHARED_DATA / "dev" / "otb" / f"{name}.mp4", root / name / "img", "%04d.jpg", first=1)
-        shutil.copyfile(SHARED_DATA / "dev" / "otb" / f"{name}.txt", root / name / "groundtruth_rect.txt")
-    return root
+    return unpack_dev(tmp_path_factory.mktemp("dev"), "otb/Deer", "otb/Man")
+
+
+def assert_bounded(boxes, frame):
+    assert np.isfinite(boxes).all()
+    assert ((boxes[..., 2:] > 0) & (boxes[..., 2:] <= frame.shape[1::-1])).all()
 
 
 def create_with(name, **wishes):
@@ -75,26 +94,81 @@ def create_with(name, **wishes):
     return sotkit.create(name, **{key: value for key, value in wishes.items() if key in fields})
 
 
-def shrink_sam2():
-    """Make a small input SAM's default, also where it is an expert. It takes the same code at a tenth of the cost."""
-    # So few pixels need a tighter region, and tell look-alikes apart less well.
-    for key, value in {"input_size": 128, "context": 2.5, "found_above": 0.8}.items():
+def set_sam2_defaults(values):
+    for key, value in values.items():
         SAM2Settings.model_fields[key].default = value
     SAM2Settings.model_rebuild(force=True)
 
 
-@pytest.fixture(scope="session")
-def sam2_folder():
-    """The default model: the one thing that the tests may download."""
-    shrink_sam2()
+def shrink_sam2():
+    """Make a small input SAM's default, also where it is an expert. It takes the same code at a tenth of the cost."""
+    set_sam2_defaults(SMALL_SAM2)
+
+
+@contextmanager
+def downloading():
+    """The tests download two models: SAM 2.1, and the backbone's ImageNet weights."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def sam2_folder():
+    shrink_sam2()
+    with downloading():
         return hub.find(SAM2Settings().model)
+
+
+@pytest.fixture
+def shipped_sam2():
+    """Undoes `shrink_sam2` for one test. Request it after the fixture that shrinks."""
+    before = {key: SAM2Settings.model_fields[key].default for key in SHIPPED_SAM2}
+    set_sam2_defaults(SHIPPED_SAM2)
+    yield
+    set_sam2_defaults(before)
+
+
+@pytest.fixture(scope="session")
+def imagenet_weights():
+    """Puts them in the hub's cache, where training finds them."""
+    with downloading():
+        return hub_weights("timm/mobilenetv3_large_100.ra_in1k", 22)
+
+
+@pytest.fixture
+def random_vgg(monkeypatch):
+    """Stands in for the download."""
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        layers = adain._stack(3, adain._VGG, torch.nn.Identity())
+    monkeypatch.setattr(adain, "vgg_weights", lambda: layers.state_dict(prefix="features."))
+
+
+def needs_sam2(name):
+    return any(map(needs_sam2, getattr(Entry(name).settings(), "experts", ()))) or name == "sam2"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if hasattr(item, "callspec") and item.callspec.params.get("name") in SAM2_TRACKERS:
+            item.add_marker("sam2")
+
+
+def with_trackers_in_turn(keys, cases):
+    """Parametrizes a test of what the base class does for all trackers: each case and each tracker comes up."""
+    names = sorted(sotkit.list_trackers(), key=SAM2_TRACKERS.__contains__)
+    rows = [case if len(keys) > 1 else (case,) for case in cases]
+    pairs = islice(zip(cycle(names), cycle(rows)), max(len(names), len(rows)))
+    return pytest.mark.parametrize(("name", *keys), [(name, *row) for name, row in pairs], indirect=["name"])
+
+
+SAM2_TRACKERS = set(filter(needs_sam2, sotkit.list_trackers()))
 
 
 @pytest.fixture(params=sotkit.list_trackers())
 def name(request):
-    if "sam2" in request.param:
+    if request.param in SAM2_TRACKERS:
         request.getfixturevalue("sam2_folder")
     return request.param
 

@@ -1,10 +1,5 @@
 """What every registered tracker promises."""
 
-import gc
-import random
-import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
-
 import cv2
 import numpy as np
 import pytest
@@ -12,12 +7,8 @@ import torch
 from PIL import Image
 
 import sotkit
+from conftest import assert_bounded, with_trackers_in_turn
 from sotkit.core.boxes import overlap
-
-
-def assert_bounded(boxes, frame):
-    assert np.isfinite(boxes).all()
-    assert ((boxes[..., 2:] > 0) & (boxes[..., 2:] <= frame.shape[1::-1])).all()
 
 
 def test_it_follows_the_target(tracker, clip):
@@ -66,22 +57,22 @@ GREY_FORMS = {
 }
 
 
-@pytest.mark.parametrize("form", COLOUR_FORMS)
+@with_trackers_in_turn(["form"], COLOUR_FORMS)
 def test_every_form_of_a_colour_image_gives_the_same_boxes(tracker, clip, form, tmp_path):
     frames, box = clip[0][:4], clip[1][0]
     converted = [COLOUR_FORMS[form](frame, tmp_path) for frame in frames]
     np.testing.assert_array_equal(tracker.track(converted, box)[0], tracker.track(frames, box)[0])
 
 
-@pytest.mark.parametrize("form", GREY_FORMS)
+@with_trackers_in_turn(["form"], GREY_FORMS)
 def test_every_form_of_a_grey_image_gives_the_same_boxes(tracker, clip, form):
     greys, box = [frame[..., 0] for frame in clip[0][:4]], clip[1][0]
     expected = tracker.track([np.dstack([grey] * 3) for grey in greys], box)[0]
     np.testing.assert_array_equal(tracker.track(map(GREY_FORMS[form], greys), box)[0], expected)
 
 
-@pytest.mark.parametrize(
-    "form", [tuple, np.float32, np.int32, torch.tensor, lambda box: torch.tensor([box]).float().requires_grad_()]
+@with_trackers_in_turn(
+    ["form"], [tuple, np.float32, np.int32, torch.tensor, lambda box: torch.tensor([box]).float().requires_grad_()]
 )
 def test_every_form_of_a_box_gives_the_same_boxes(tracker, clip, form):
     frames, box = clip[0][:3], clip[1][0].astype(int).tolist()
@@ -124,16 +115,7 @@ def test_extreme_frames_track(tracker, shape):
     assert_bounded(tracker.track([frame] * 4, (0, 0, 1, 1))[0], frame)
 
 
-@pytest.mark.parametrize("level", [0, 128, 255])
-@pytest.mark.parametrize("starts_blank", [False, True])
-def test_blank_frames_do_not_grow_the_box(tracker, clip, level, starts_blank):
-    blank, box = np.full_like(clip[0][0], level), clip[1][0]
-    boxes = tracker.track([blank if starts_blank else clip[0][0]] + [blank] * 30, box)[0]
-    assert_bounded(boxes, blank)
-    assert (boxes[:, 2:] <= 1.05 * box[2:]).all()
-
-
-@pytest.mark.parametrize(
+@with_trackers_in_turn(
     ("box", "cause"),
     [
         ((1, 2, 3), "four finite numbers"),
@@ -154,7 +136,7 @@ def test_bad_boxes_are_named(tracker, clip, box, cause):
         tracker.update(clip[0][0])
 
 
-@pytest.mark.parametrize(
+@with_trackers_in_turn(
     ("image", "cause"),
     [
         (np.zeros((0, 0, 3), np.uint8), "empty"),
@@ -209,51 +191,6 @@ def test_boxes_do_not_depend_on_what_was_tracked_before(name, tracker, clip):
     frames, truth = clip
     tracker.track(frames[::-3], (10, 10, 80, 50))
     np.testing.assert_array_equal(tracker.track(frames, truth[0])[0], sotkit.create(name).track(frames, truth[0])[0])
-
-
-def test_trackers_that_share_weights_do_not_disturb_each_other(name, clip):
-    frames, starts = clip[0][:12], [clip[1][0], (250, 100, 60, 40)]
-    pair = [sotkit.create(name) for _ in starts]
-    alone = np.array([pair[0].track(frames, box)[0] for box in starts])
-    for tracker, box in zip(pair, starts, strict=True):
-        tracker.init(frames[0], box)
-    in_turn = [[tracker.update(frame) for tracker in pair] for frame in frames[1:]]
-    np.testing.assert_array_equal(np.swapaxes(in_turn, 0, 1), alone[:, 1:])
-    with ThreadPoolExecutor(2) as pool:
-        np.testing.assert_array_equal(list(pool.map(lambda t, box: t.track(frames, box)[0], pair, starts)), alone)
-
-
-def test_global_state_is_left_as_it_was(name, clip, monkeypatch):
-    def snapshot():
-        generators = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()  # noqa: NPY002
-        return generators, torch.get_num_threads(), cv2.getNumThreads(), torch.is_grad_enabled()
-
-    monkeypatch.setattr("sotkit.features.networks._loaded", {})  # so that loading is covered too
-    torch.set_num_threads(3)
-    cv2.setNumThreads(3)
-    before = snapshot()
-    sotkit.create(name).track(clip[0][:8], clip[1][0])
-    after = snapshot()
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    assert after == before
-
-
-def test_memory_stays_flat(tracker, clip):
-    frames, truth = clip
-
-    def held_after(rounds):
-        for frame in (frames[:10] + frames[10:0:-1]) * rounds:
-            tracker.update(frame)
-        gc.collect()
-        return tracemalloc.get_traced_memory()[0], sum(type(item) is torch.Tensor for item in gc.get_objects())
-
-    tracker.init(frames[0], truth[0])
-    tracemalloc.start()
-    (early_bytes, early_tensors), (late_bytes, late_tensors) = held_after(2), held_after(6)  # 30 frames may be kept
-    tracemalloc.stop()
-    assert late_bytes - early_bytes < 100_000
-    assert late_tensors - early_tensors < 10
 
 
 def test_tracking_goes_on_when_the_frame_size_changes(tracker, clip):

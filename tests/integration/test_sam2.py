@@ -49,6 +49,13 @@ def test_it_gives_masks_from_a_box_or_a_mask(sam2_folder, ellipses, form, whole_
     assert not tracker.mask.any()
 
 
+def test_the_shipped_input_size_gives_close_masks(sam2_folder, shipped_sam2, ellipses):
+    (frames, truth), tracker = ellipses, sotkit.create("sam2", device="cpu")
+    assert tracker.settings.input_size == 448
+    tracker.track(frames[:3], masks.enclosing_box(truth[0]))
+    assert mask_overlap(tracker.mask, truth[2]) > 0.93
+
+
 def test_the_steps_equal_the_librarys_own_loop(sam2_folder, ellipses):
     from transformers import Sam2VideoInferenceSession
 

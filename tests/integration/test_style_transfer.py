@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from huggingface_hub import try_to_load_from_cache
-from safetensors.torch import load_file
 
 import sotkit
 from sotkit.core import weights
@@ -15,7 +14,6 @@ from sotkit.core.boxes import overlap
 from sotkit.data import camera, compositing
 from sotkit.data.readers import read_dataset
 from sotkit.data.sampling import Sampler
-from sotkit.features.mobilenet import MobileNet
 from sotkit.methods.adain import network
 from sotkit.methods.adain.stylizer import Stylizer
 from sotkit.methods.goturn.pairs import make_pairs
@@ -32,15 +30,6 @@ def paintings(tmp_path):
         stripes = np.tile(np.arange(256) // period % 2, (256, 1))
         cv2.imwrite(str(folder / f"{name}.png"), np.array([(40, 90, 160), (200, 190, 120)], np.uint8)[stripes])
     return folder
-
-
-@pytest.fixture
-def random_vgg(monkeypatch):
-    """Stands in for the download."""
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        layers = network._stack(3, network._VGG, torch.nn.Identity())
-    monkeypatch.setattr(network, "vgg_weights", lambda: layers.state_dict(prefix="features."))
 
 
 def test_adain_gives_each_channel_the_styles_statistics():
@@ -104,7 +93,8 @@ def test_goturns_pairs_are_centred_then_moved_and_never_corrupted(stills_root, m
     assert 0.75 < present[1::2].mean() < 1
 
 
-def test_goturn_trains_its_own_backbone_alike_with_and_without_workers(cli, stills_root, clip, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("imagenet_weights")
+def test_goturn_trains_its_own_backbone_alike_with_and_without_workers(cli, stills_root, clip, tmp_path):
     command = ["train", "goturn", "--data", stills_root, "--steps", 2, "--batch", 4, "--device", "cpu", "--out"]
     cli(*command, tmp_path / "one")
     cli(*command, tmp_path / "two", "--workers", 2)
@@ -113,9 +103,6 @@ def test_goturn_trains_its_own_backbone_alike_with_and_without_workers(cli, stil
     assert one == two != weights.verify(weights.SHIPPED / "goturn-backbone.safetensors").sha256
     assert overlap(sotkit.create(files[0]).track(clip[0][:10], clip[1][0])[0], clip[1][:10]).mean() > 0.6
 
-    stand_in = load_file(weights.SHIPPED / "backbone.safetensors")
-    monkeypatch.setattr("sotkit.features.mobilenet.hub_weights", lambda *_: stand_in)
-    monkeypatch.setattr(MobileNet, "load_timm", MobileNet.load_state_dict)
     cli(*command, tmp_path / "new", "--scratch")
     assert len(weights.verify(tmp_path / "new" / "weights.safetensors").trained_on) == 2  # ImageNet and the stills
 

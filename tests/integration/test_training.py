@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from torch.nn import functional as F
 
 import sotkit
 from sotkit.core import weights
@@ -147,11 +148,34 @@ def test_the_other_heads_train_jointly_too(cli, stills_root, tmp_path):
     assert all(map(differs, [expert.settings.weights for expert in sotkit.create(tmp_path).experts], names))
 
 
-def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, cli_error, stills_root, tmp_path, monkeypatch):
-    # The shipped backbone stands in for the ImageNet one, which would be a download.
-    shipped = load_file(weights.SHIPPED / "backbone.safetensors")
-    monkeypatch.setattr("sotkit.features.mobilenet.hub_weights", lambda *_: shipped)
-    monkeypatch.setattr(MobileNet, "load_timm", MobileNet.load_state_dict)
+def test_imagenet_weights_land_in_the_right_layers(imagenet_weights, clip):
+    """Every filter is taken once, and the first stages compute what timm's layers do."""
+    network = MobileNet().requires_grad_(False).eval()
+    network.load_timm(imagenet_weights)
+    loaded = [tensor for key, tensor in network.state_dict().items() if key.startswith("st") and "weight" in key]
+    given = [tensor for key, tensor in imagenet_weights.items() if key < "blocks.5" or key == "conv_stem.weight"]
+    assert sorted(tensor.sum().item() for tensor in loaded) == sorted(t.sum().item() for t in given if t.ndim == 4)
+
+    crops = torch.from_numpy(np.stack(clip[0][:2]))
+    pixels = (crops.permute(0, 3, 1, 2) - network.mean) / network.deviation
+
+    def layer(x, conv, norm, **options):
+        x = F.conv2d(x, imagenet_weights[f"{conv}.weight"], **options)
+        keys = "running_mean", "running_var", "weight", "bias"
+        return F.batch_norm(x, *(imagenet_weights[f"{norm}.{key}"] for key in keys))
+
+    x = F.hardswish(layer(pixels, "conv_stem", "bn1", stride=2, padding=1))
+    y = layer(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1", padding=1, groups=16).relu()
+    x = x + layer(y, "blocks.0.0.conv_pw", "blocks.0.0.bn2")
+    for block, stride in (("blocks.1.0", 2), ("blocks.1.1", 1)):
+        y = layer(x, f"{block}.conv_pw", f"{block}.bn1").relu()
+        y = layer(y, f"{block}.conv_dw", f"{block}.bn2", stride=stride, padding=1, groups=y.shape[1]).relu()
+        x = layer(y, f"{block}.conv_pwl", f"{block}.bn3") + (x if stride == 1 else 0)
+    torch.testing.assert_close(network.with_detail(crops)[0], x, atol=1e-2, rtol=1e-3)
+
+
+@pytest.mark.usefixtures("imagenet_weights")
+def test_the_backbone_recipe_leaves_a_backbone_that_heads_train_on(cli, cli_error, stills_root, tmp_path):
     options = ["--data", stills_root, "--batch", 1, "--out"]
     cli("train", "backbone", "--steps", 8, *options, tmp_path / "base")
     backbone = tmp_path / "base" / "backbone.safetensors"
