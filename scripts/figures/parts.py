@@ -22,6 +22,7 @@ _TIMED_SEQUENCES = (
     *("bmx-trees", "camel", "dance-twirl", "goat", "parkour"),
 )
 _CORRUPTED_SEQUENCES = "CarScale", "ClifBar", "Dog", "Freeman1", "Human8", "Panda", "Subway", "Suv", "Trellis", "Woman"
+_ALL_GROUPS = (*AUC_GROUPS, PRECISION_GROUP)
 _LONG_GROUPS = AUC_GROUPS[:3]  # the clips of the others last a second or two
 _AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 _MAIN = ("dtnet", "dtnet-fast", "noisyotnet")
@@ -40,14 +41,13 @@ def _speed_with_avx2(session: Session, batch: Batch) -> Figures:
 
 
 def _peer_accuracy(session: Session, batch: Batch) -> Figures:
-    groups = session.groups([*AUC_GROUPS, PRECISION_GROUP])
-    (rows,) = session.sotkit("bench", *groups, "--peers", "peers", *batch.options)
+    (rows,) = session.sotkit("bench", *session.groups(_ALL_GROUPS), "--peers", "peers", *batch.options)
     rows = batch.sort_rows(rows)[REFERENCE]
     return {REFERENCE: [{row["data"]: row["precision" if row["data"] == PRECISION_GROUP else "AUC"] for row in rows}]}
 
 
-def _printed(command: str, session: Session, batch: Batch) -> Figures:
-    (rows,) = session.sotkit(command, *session.groups(_LONG_GROUPS), *batch.options)
+def _printed(command: str, groups: Sequence[str], session: Session, batch: Batch) -> Figures:
+    (rows,) = session.sotkit(command, *session.groups(groups), *batch.options)
     return batch.sort_rows(rows)
 
 
@@ -82,10 +82,10 @@ PARTS = {
     "speed": Part(_speed, [*_REFINED, *(f"{name}:refine=false" for name in BOX_TRACKERS)], ("peers",)),
     "lost": Part(evaluated.lost, [*_MAIN, "dtnet:refine=false"]),
     "masks": Part(masks, ["dtnet:masks=true"], ("peers", "davis")),
-    "cutaway": Part(partial(_printed, "cutaway"), _MAIN),
+    "cutaway": Part(partial(_printed, "cutaway", _LONG_GROUPS), _MAIN),
     "starts": Part(evaluated.starts, ["dtnet:refine=true", "fct:refine=true"]),
     "avx2": Part(_speed_with_avx2, _MAIN, ("peers",)),
-    "corrections": Part(partial(_printed, "corrections"), ["dtnet"]),
+    "corrections": Part(partial(_printed, "corrections", _ALL_GROUPS), ["dtnet"]),
     "interfaces": Part(_interfaces, _MAIN, ("peers",)),
     "switch": Part(_ablation, ["dtnet"], alone=True),
     "components": Part(_ablation, ["noisyotnet"], alone=True),
