@@ -151,7 +151,8 @@ def needs_sam2(name):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if hasattr(item, "callspec") and item.callspec.params.get("name") in SAM2_TRACKERS:
+        name = item.callspec.params.get("name") if hasattr(item, "callspec") else None
+        if name in SAM2_TRACKERS or "sam2_folder" in item.fixturenames:
             item.add_marker("sam2")
 
 

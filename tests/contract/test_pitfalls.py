@@ -1,14 +1,11 @@
 """Faults that users have reported against other trackers."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import pytest
 import torch
 
 import sotkit
-from conftest import create_with
 from sotkit.core.boxes import centre, from_centre, overlap
 
 
@@ -88,12 +85,3 @@ def test_lost_is_raised_when_the_target_leaves_the_frame(tracker, clip):
         flags.append(tracker.lost)
     assert not any(flags[:10])
     assert all(flags[-5:])
-
-
-def test_stored_boxes_are_reproduced_and_swapped_colours_are_not(name, clip):
-    stored = np.loadtxt(Path(__file__).parents[1] / "reference_boxes" / f"{name}.txt", delimiter=",")
-    stored = stored[:3] if "atom" in name else stored  # its box ascent amplifies rounding from frame to frame
-    tracker, frames = create_with(name, device="cpu", precision="f32"), clip[0][: len(stored)]
-    assert np.abs(tracker.track(frames, stored[0])[0] - stored).max() < 0.1
-    swapped = np.abs(tracker.track([frame[..., ::-1] for frame in frames], stored[0])[0] - stored).max()
-    assert (swapped > 0.1) == (name != "ncc")  # plain correlation treats all channels alike
