@@ -45,8 +45,7 @@ def make_batches(texts: Sequence[str], both_ways: bool, alone: bool) -> list[Bat
             variants.append(variant)
             continue
         for refines in (False, True) if both_ways else (dict(Entry(variant.name).settings())["refine"],):
-            settings = sorted([*variant.settings, f"refine={str(refines).lower()}"])
-            variants.append(Variant(variant.name, tuple(settings)))
+            variants.append(variant.with_setting(f"refine={str(refines).lower()}"))
     batches: dict[object, Batch] = {}
     for variant in dict.fromkeys(variants):
         batches.setdefault(variant if alone else variant.settings, Batch([])).variants.append(variant)

@@ -28,16 +28,16 @@ _AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 _MAIN = ("dtnet", "dtnet-fast", "noisyotnet")
 
 
-def _speed(session: Session, batch: Batch, *options: str, environment: Mapping[str, str] = {}) -> Figures:
+def _speed(session: Session, batch: Batch, environment: Mapping[str, str] = {}) -> Figures:
     names = [name for name in _TIMED_SEQUENCES if any(session.work.glob(f"dev/*/{name}"))]
-    words = [*session.groups(AUC_GROUPS), "--sequence", *names, "--peers", "peers", *batch.options, *options]
+    words = [*session.groups(AUC_GROUPS), "--sequence", *names, "--peers", "peers", *batch.options]
     (rows,) = session.sotkit("bench", *words, environment=environment)
     scores = ("AUC", "precision")  # those of so few sequences say little
     return batch.sort_rows({key: value for key, value in row.items() if key not in scores} for row in rows)
 
 
 def _speed_with_avx2(session: Session, batch: Batch) -> Figures:
-    return _speed(session, batch, "--set", "precision=f32", environment=_AVX2)
+    return _speed(session, Batch([variant.with_setting("precision=f32") for variant in batch.variants]), _AVX2)
 
 
 def _peer_accuracy(session: Session, batch: Batch) -> Figures:

@@ -43,6 +43,9 @@ class Variant(NamedTuple):
         name, _, settings = text.partition(":")
         return cls(name, tuple(sorted(filter(None, settings.split(",")))))
 
+    def with_setting(self, setting: str) -> Self:
+        return self._replace(settings=tuple(sorted([*self.settings, setting])))
+
     def __str__(self) -> str:
         return f"{self.name}:{','.join(self.settings)}" if self.settings else self.name
 
