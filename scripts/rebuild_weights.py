@@ -26,7 +26,7 @@ HEADS = ("siamfc", "cfnet", "atom", "siamrpnpp", "noisyotnet", "act")
 SWITCHES = ("dtnet-fct-siamfc", "dtnet-atom-siamrpnpp", "dtnet", "dtnet-fast", "dtnet-sam2")
 STAGES = ("refiner", "backbone", *HEADS, *SWITCHES, "adain", "goturn", "goturn-stylized")
 STYLED = ("adain", "goturn-stylized")
-STEPS = {"refiner": 28800, "dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
+STEPS = {"refiner": 23040, "dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
 # These two stages run `sotkit train backbone`. The first leaves the trackers on the backbone that they have.
 BACKBONE_RUNS = {
     "refiner": {"backbone": "refiner-backbone", "weights": "refiner-fct", "refiner": "refiner"},

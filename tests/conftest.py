@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import shutil
+import sys
 from contextlib import contextmanager
 from functools import cache
 from itertools import cycle, islice
@@ -33,6 +34,16 @@ SHIPPED_SAM2 = {key: SAM2Settings.model_fields[key].default for key in SMALL_SAM
 @pytest.fixture(scope="session", autouse=True)
 def _private_environment(tmp_path_factory):
     os.environ.update(SOTKIT_CACHE=str(tmp_path_factory.mktemp("cache")), MPLBACKEND="Agg", HF_HUB_OFFLINE="1")
+
+
+@pytest.fixture(autouse=True)
+def _unload_temporary_modules(tmp_path_factory):
+    """Stored runs depend on the user's modules that are loaded, so those of one test must not reach the next."""
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - before:
+        if str(tmp_path_factory.getbasetemp()) in str(vars(sys.modules[name] or sys).get("__file__")):
+            del sys.modules[name]
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,8 @@ _SCORES = {group: group for group in AUC_GROUPS} | {PRECISION_GROUP: f"{PRECISIO
 _HEADLINE = {
     "dtnet:refine=true": "`dtnet`, the default",
     "dtnet:refine=false": "`dtnet` with `refine=False`",
-    "dtnet-fast:refine=true": "`dtnet-fast`",
-    "dtnet-fast:refine=false": "`dtnet-fast` with `refine=False`",
+    "dtnet-fast:refine=false": "`dtnet-fast`",
+    "dtnet-fast:refine=true": "`dtnet-fast` with `refine=True`",
     **{f"{name}:refine=false": f"`{name}`" for name in ("noisyotnet", "goturn-stylized", "atom", "siamrpnpp")},
     REFERENCE: describe(REFERENCE),
 }

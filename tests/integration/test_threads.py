@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from sotkit.features import graphs
+from sotkit.features.backbone import Levels
 from sotkit.features.devices import limited_threads, low_precision
 from sotkit.features.private_random import PrivateRandomness
 from sotkit.features.refiner import Refiner
@@ -61,7 +62,7 @@ def test_a_thread_that_starts_under_anothers_limit_does_not_keep_it():
 def test_building_a_network_never_touches_the_global_generator():
     before = torch.get_rng_state()
     with PrivateRandomness():
-        network = Refiner()
+        network = Refiner(Levels(24, 48, 112))
         assert torch.equal(torch.get_rng_state(), before)
     assert network.output.weight.std() > 0
 

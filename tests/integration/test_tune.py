@@ -86,7 +86,7 @@ def test_the_folder_needs_no_file_from_outside(cli, benchmark_root, tmp_path):
     ("words", "cause"),
     [
         (["step=1"], "not KEY=LOW:HIGH"),
-        (["pace=1:2"], "numbers are seed, step, mood"),
+        (["pace=1:2"], "numbers are seed, refiner_size, step, mood"),
         (["step=2:1"], "the lower one first"),
         (["step=0:99"], "less than or equal to 50"),
         (["mood=0.5:2"], "valid integer"),

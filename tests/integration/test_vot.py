@@ -49,7 +49,8 @@ def test_evaluate_and_analysis_agree_with_the_python_api(cli, data, request, tmp
     if data == "benchmark_root":  # it marks absence
         cli("eval", root, "--tracker", "dtnet", "--out", tmp_path / "ours")
         ours = json.loads((tmp_path / "ours" / "scores.json").read_text())["trackers"]["dtnet"]["long_term"]
-        assert long_term[0][2] == pytest.approx(ours["f_score"], abs=0.03)
+        precision, recall = ours["precision"], ours["recall"] * 18 / 19  # the toolkit counts the first frame as a miss
+        assert long_term[0][2] == pytest.approx(2 * precision * recall / (precision + recall), abs=0.02)
 
 
 def test_a_slow_load_and_unfinished_lines_do_not_stall_it(cli, outside_tracker, benchmark_root, tmp_path, monkeypatch):
@@ -71,8 +72,9 @@ def test_a_two_object_mask_sequence_leaves_a_result_per_object(cli, benchmark_ro
     stack = tmp_path / "stack.yaml"
     stack.write_text(stack.read_text().replace("type: unsupervised", "type: unsupervised\n    multiobject: true"))
     vot(tmp_path, "evaluate", "fct")
-    a, b = (stored_boxes(tmp_path / f"results/fct/baseline/Car1/Car1_{label}_001.txt") for label in "ab")
-    assert (a[0, 0], b[0, 0]) == pytest.approx((170, 260), abs=10)
+    rows = [(tmp_path / f"results/fct/baseline/Car1/Car1_{label}_001.txt").read_text().split()[1] for label in "ab"]
+    assert [float(row.removeprefix("m").split(",")[0]) for row in rows] == pytest.approx([170, 260], abs=10)
+    assert all(row.startswith("m") for row in rows)
 
 
 def test_init_keeps_the_users_entries_and_can_be_repeated(cli, tmp_path):

@@ -315,3 +315,16 @@ def test_sequences_with_awkward_names_are_tracked(workspace, tmp_path):
     listed = (workspace.folder / "sequences/list.txt").read_text().splitlines()
     assert (len(listed), names[-1] in listed) == (len(names), True)
     assert len(list((workspace.folder / "results").rglob("*.bin"))) == 2 * len(names)
+
+
+@pytest.mark.parametrize(("options", "answer"), [((), Mask), (("--set", "masks=false"), Rectangle)])
+def test_our_box_trackers_answer_masks_with_masks(workspace, options, answer):
+    truth = walk(5)
+    workspace.sequence([truth], object=list(map(as_mask, truth)))
+    (workspace.folder / "config.yaml").write_text("registry: [./trackers.ini]\nstack: vot2022/shortterm\n")
+    workspace.cli("vot", "init", workspace.folder, "--tracker", "ncc", *options)
+    workspace.name = "ncc"
+    workspace.run("evaluate", "--experiments", "unsupervised")
+    last = workspace.result("unsupervised")[-1]
+    assert isinstance(last, answer)
+    assert answer is Rectangle or (pixels(last) & truth[-1]).sum() / (pixels(last) | truth[-1]).sum() > 0.7

@@ -70,7 +70,7 @@ def run_sequence(
     trackers: Mapping[str, Follower],
     sequence: AnnotatedSequence,
     progress: "tqdm[Any] | None" = None,
-    chunk_bytes: int = _CHUNK_BYTES,
+    chunk_bytes: int | None = None,
 ) -> dict[str, Run]:
     """Frames are decoded once for all trackers, up to `chunk_bytes` ahead."""
     try:
@@ -87,11 +87,11 @@ def run_frames(
     length: int,
     frames: Iterator[Pixels],
     progress: "tqdm[Any] | None" = None,
-    chunk_bytes: int = _CHUNK_BYTES,
+    chunk_bytes: int | None = None,
 ) -> list[Run]:
     """Trackers take turns on stretches of the frames, so that each runs with warm caches."""
     runs = [Run.of_boxes(truth, np.tile(truth[0], (length, 1))) for _ in trackers]
-    for chunk in _chunks(frames, chunk_bytes):
+    for chunk in _chunks(frames, _CHUNK_BYTES if chunk_bytes is None else chunk_bytes):
         for tracker, run in zip(trackers, runs, strict=True):
             for index, pixels in chunk:
                 _step(tracker, run, index, pixels)

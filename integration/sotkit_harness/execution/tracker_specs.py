@@ -96,7 +96,7 @@ def _built(spec: TrackerSpec, thread: int) -> tuple[Tracker, Identity]:
 
 def _protocols(tracker: Tracker) -> frozenset[str]:
     try:
-        records = [weights.verify(value) for _, value in tracker.settings if isinstance(value, Path)]
+        records = [weights.verify(path) for path in tracker.settings.files().values()]
     except InputError:
         return frozenset()
     parts = [*(frozenset(record.protocols) for record in records), *map(_protocols, getattr(tracker, "experts", ()))]
@@ -104,7 +104,7 @@ def _protocols(tracker: Tracker) -> frozenset[str]:
 
 
 def _training_data(tracker: Tracker) -> Iterator[str]:
-    for path in (value for _, value in tracker.settings if isinstance(value, Path)):
+    for path in tracker.settings.files().values():
         try:
             yield from weights.verify(path).trained_on
         except InputError:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ import trax
 
 import sotkit
 from sotkit.core.boxes import Floats
+from sotkit.core.files import sha256
+from sotkit.core.registry import Entry
 from sotkit_harness.adapters.editions import edition
 from sotkit_harness.vot import ABSENCE_PROPERTY, SETTINGS_VARIABLE, TRACKER_VARIABLE, regions
 
@@ -53,13 +56,38 @@ class _Target:
         return region, {"confidence": tracker.score}
 
 
-def serve(group: sotkit.TrackerGroup) -> None:
+class _Groups:
+    """The tracker as it was set up, and for objects that are masks the same with `masks=True`.
+
+    A tracker of another package is left as it is, and so is one for which the user has set `masks`.
+    """
+
+    def __init__(self, reference: str, settings: dict[str, Any]) -> None:
+        self.usual, entry = sotkit.TrackerGroup(reference, **settings), Entry(reference)
+        self._create_masking = partial(sotkit.TrackerGroup, reference, **settings | {"masks": True})
+        self._can_mask = (
+            entry.tracker_class.__module__.startswith("sotkit.")
+            and not self.usual.gives_masks
+            and "masks" not in settings | entry.definition.settings
+        )
+        refiner = entry.settings(**settings | {"masks": True}).files()["refiner"]
+        self.edition = edition(f"{self.usual.name}-{sha256(refiner)[:8]}" if self._can_mask else self.usual.name)
+
+    @cached_property
+    def masking(self) -> sotkit.TrackerGroup:
+        return self._create_masking() if self._can_mask else self.usual
+
+
+def serve(groups: _Groups) -> None:
+    group = groups.usual
     targets: list[_Target] = []
     formats = [trax.Region.RECTANGLE, trax.Region.POLYGON, trax.Region.MASK]
-    with trax.Server(formats, [trax.Image.PATH], tracker_name=edition(group.name), multiobject=True) as server:
+    with trax.Server(formats, [trax.Image.PATH], tracker_name=groups.edition, multiobject=True) as server:
         while (request := server.wait()).type not in (trax.TraxStatus.QUIT, trax.TraxStatus.ERROR):
             frame = sotkit.Frame(request.image["color"].path())
             if request.type == trax.TraxStatus.INITIALIZE:
+                has_masks = any(region.type == trax.Region.MASK for region, _ in request.objects or [])
+                group = groups.masking if has_masks else groups.usual
                 group.init(frame, [])
                 targets.clear()
             found = group.update(frame) if targets else np.empty((0, 4))
@@ -76,7 +104,7 @@ def main() -> None:
         with _private_pipe():
             # The toolkit's timeout starts only once the server exists, so the tracker is loaded first.
             settings = json.loads(os.environ.get(SETTINGS_VARIABLE, "{}"))
-            serve(sotkit.TrackerGroup(os.environ[TRACKER_VARIABLE], **settings))
+            serve(_Groups(os.environ[TRACKER_VARIABLE], settings))
     except sotkit.InputError as error:
         sys.exit(f"sotkit: error: {error}")
 

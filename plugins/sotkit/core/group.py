@@ -22,7 +22,7 @@ class TrackerGroup:
 
     def __init__(self, name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> None:
         self._model = create(name, **settings)
-        self.name = self._model.name
+        self.name, self.gives_masks = self._model.name, self._model.gives_masks
         self._spares = [self._model]
         self._by_id: dict[int, Tracker] = {}
         self._next_id = 0

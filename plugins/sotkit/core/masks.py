@@ -29,6 +29,13 @@ def empty(frame_size: Size) -> Mask:
     return np.zeros(frame_size[::-1], np.bool_)
 
 
+def filled(box: Floats, frame_size: Size) -> Mask:
+    mask = empty(frame_size)
+    (left, top), (right, bottom) = np.maximum([box[:2], np.ceil(box[:2] + box[2:])], 0).astype(int)
+    mask[top:bottom, left:right] = True
+    return mask
+
+
 def enclosing_box(mask: Mask) -> Floats:
     return np.array(cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8)), np.float64)
 

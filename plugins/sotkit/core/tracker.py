@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,8 +21,9 @@ from sotkit.core.masks import Mask
 from sotkit.core.settings import HARDWARE_SETTINGS, Settings
 from sotkit.tracking import loop
 from sotkit.tracking.controller import Controller
-from sotkit.tracking.expert import Expert, start_expert
+from sotkit.tracking.expert import Expert
 from sotkit.tracking.pursuit import Pursuit
+from sotkit.tracking.refinement import Refinement
 from sotkit.tracking.relocating import RelocatingPursuit
 from sotkit.tracking.settings import PursuitSettings
 from sotkit.tracking.shared import SharedAttributes
@@ -45,6 +45,7 @@ class Tracker(Expert):
         # Two underscores keep these from clashing with the attributes of users' trackers.
         self.__target: loop.Target | None = None
         self.__shared = SharedAttributes()
+        self.__has_own_masks, self.gives_masks = self.gives_masks, self.gives_masks or settings.masks
         self.__attach_networks()
         if self.__shared.values:
             self.__warm_up()
@@ -100,7 +101,7 @@ class Tracker(Expert):
     def fingerprint(self) -> dict[str, Any]:
         """All that decides the boxes: the settings, with files as their SHA-256."""
         values = self.settings.model_dump(exclude=set(HARDWARE_SETTINGS))
-        return {key: sha256(value) if isinstance(value, Path) else value for key, value in values.items()}
+        return values | {key: sha256(path) for key, path in self.settings.files().items()}
 
     # What a method may override, besides the hooks of `Expert`.
 
@@ -132,8 +133,7 @@ class Tracker(Expert):
         """`init`, on the latest frame of a `feed` that other trackers may share."""
         frame, box, mask = _take_target(feed, frame, target)
         with self.running():
-            mask = start_expert(self, frame, box, mask, np.random.default_rng(self.settings.seed))
-            self.__target = loop.Target(self, self.make_controller(), self.make_pursuit(frame, box), box, mask)
+            self.__target, mask = self.__start_target(frame, box, mask)
         self.__feed, self.score, self.lost = feed, 1.0, False
         self.mask = None if mask is None else feed.mask_out(mask)
 
@@ -155,8 +155,27 @@ class Tracker(Expert):
         vars(self).update(state)
         self.__attach_networks()
 
+    def __start_target(self, frame: Frame, box: Floats, given: Mask | None) -> tuple[loop.Target, Mask | None]:
+        """The target, and its first mask if masks are given."""
+        rng, mask, refinement = np.random.default_rng(self.settings.seed), None, None
+        if self.__has_own_masks:
+            mask = given = self.start_masked(frame, box.copy(), given, rng)
+        else:
+            self.start(frame, box.copy(), rng)
+        if self.__shared.refiner:
+            refinement = Refinement(self.__shared, frame, box, given, self.settings.masks)
+            if self.settings.masks:
+                mask = refinement.mask_at(frame, box) if given is None else given
+        shape = None if mask is None else masks.Shape(mask, box)
+        return loop.Target(self, self.make_controller(), self.make_pursuit(frame, box), refinement, shape), mask
+
     def __attach_networks(self) -> None:
         shared = self.__shared
+        if (path := self.settings.refiner_weights) and not shared.refiner:
+            from sotkit.features.close_look import SharedRefiner  # trackers without a network need no PyTorch
+
+            with BUILDING:
+                shared.refiner = SharedRefiner(path, self.settings)
         if not shared.values:
             before = set(vars(self))
             with BUILDING:

@@ -66,7 +66,13 @@ def _split(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         if len(cells) > 1 or (cells and cells[0].strip()):
-            yield Row(reader.line_num, [cell.strip() for cell in cells])
+            yield Row(reader.line_num, [_trimmed(cell) for cell in cells])
+
+
+def _trimmed(cell: str) -> str:
+    """Without spaces, or a stray separator after a number."""
+    number = cell.strip().rstrip(",;")
+    return number if _NUMBER.fullmatch(number) else cell.strip()
 
 
 def _best_delimiter(lines: Sequence[str]) -> str:

@@ -40,6 +40,7 @@ class Backbone(nn.Module, ABC):
     architecture: "Architecture"  # which has built it
 
     def forward(self, crops: Tensor) -> Features:
+        """Maps RGB crops, uint8 of shape (n, side, side, 3), to features at strides 8 and 16."""
         return Features(*self.with_detail(crops)[1:])
 
     @abstractmethod

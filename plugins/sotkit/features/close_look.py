@@ -16,9 +16,12 @@ from sotkit.core import boxes, masks, weights
 from sotkit.core.boxes import Floats, Size
 from sotkit.core.frames import Frame
 from sotkit.core.masks import Mask
+from sotkit.core.settings import Settings
 from sotkit.features import networks
 from sotkit.features.backbone import DETAIL_STRIDE, Backbone
+from sotkit.features.blank import is_blank
 from sotkit.features.crops import crop_box
+from sotkit.features.devices import choose_device, limited_threads
 from sotkit.features.refiner import BOX_SHARE, Reference, Refiner, box_region, mask_region, rough_edges
 from sotkit.features.runtime import Backend, Runner
 
@@ -58,14 +61,15 @@ class Refining(nn.Module):
     def forward(self, crops: Tensor, *known: Tensor) -> tuple[Tensor, ...]:
         """Takes a `Reference`. Gives ten numbers, the mask's logits, and a new `Reference` from the box that it found.
 
-        The numbers are the moves and the spreads of `Refinement`, and its two logits.
+        The numbers are the moves and the spreads of `Refinement`, the logit of the target's presence, and the IoU.
         """
         seen = self.refiner.describe(*self.backbone.with_detail(crops))
         found, side = self.refiner(seen, Reference(*known)), int(crops.shape[1])
         corners = (rough_edges(crops.device) + found.moves) * side
         box = torch.cat([corners[:, :2], (corners[:, 2:] - corners[:, :2]).clamp(min=DETAIL_STRIDE)], dim=1)
         region = F.avg_pool2d(found.mask_logits[:, None].sigmoid(), 3, 2, 1)
-        numbers = torch.cat([found.moves, found.spreads, found.quality_logits], dim=1)
+        presence_logit, overlap_logit = found.quality_logits.split(1, dim=1)
+        numbers = torch.cat([found.moves, found.spreads, presence_logit, overlap_logit.sigmoid()], dim=1)
         return numbers, found.mask_logits, *self.refiner.reference(seen, box, region)
 
     def first_reference(self, crops: Tensor, masks: Tensor, has_mask: Tensor) -> Reference:
@@ -82,13 +86,16 @@ _refining = cache(Refining)  # one object per pair of networks, so that it is co
 class SharedRefiner:
     """It keeps nothing of any target."""
 
-    def __init__(self, path: Path, size: int, backend: Backend) -> None:
-        backbone = weights.backbone_of(path)
-        parts = (
-            networks.shared_backbone(backbone, backend.device),
-            networks.shared_head(Refiner, path, backend.device, backbone),
-        )
-        self._runner, self._size = Runner(_refining(*parts), backend), size
+    def __init__(self, path: Path, settings: Settings) -> None:
+        device, backbone = choose_device(settings.device), weights.backbone_of(path)
+        options = {key: value for key, value in settings if key in ("compiled", "precision")}  # where it has them
+        with limited_threads(settings.threads):
+            parts = networks.shared_backbone(backbone, device), networks.shared_head(Refiner, path, device, backbone)
+            self._runner = Runner(_refining(*parts), Backend(device, settings.threads, **options))
+            self._size = settings.refiner_size
+            # Compile now, so that harnesses do not time it.
+            frame, box = Frame(np.eye(8, dtype=np.uint8)), np.array([2.0, 2, 4, 4])
+            self.look(frame, [(box, self.reference(frame, box, None))])
 
     def reference(self, frame: Frame, box: Floats, mask: Mask | None) -> Reference:
         """Of a target whose box is known to be right."""
@@ -100,22 +107,20 @@ class SharedRefiner:
         return Reference(*self._runner.method("first_reference", light=False)(*inputs))
 
     def look(self, frame: Frame, queries: Sequence[tuple[Floats, Reference]]) -> list[CloseLook]:
-        outputs = self._runner.each([[self._crop(frame, box), *known] for box, known in queries])
+        crops = [self._crop(frame, box) for box, _ in queries]
+        outputs = self._runner.each([[crop, *known] for crop, (_, known) in zip(crops, queries, strict=True)])
         looks = []
-        for (box, _), (numbers, mask_logits, *reference) in zip(queries, outputs, strict=True):
-            *edges, presence_logit, overlap_logit = numbers[0].tolist()
+        for (box, _), crop, (numbers, mask_logits, *reference) in zip(queries, crops, outputs, strict=True):
+            *edges, presence_logit, overlap = values = numbers[0].tolist()
+            if is_blank(crop.numpy()[0], _region(box), frame.size) or not math.isfinite(sum(values)):
+                edges, presence_logit, overlap = [0.0] * 8, -math.inf, 0.0
             moves, spreads = np.reshape(edges, (2, 4)) / BOX_SHARE
-            overlap = sigmoid(overlap_logit)
             moves *= box[[2, 3, 2, 3]]
             looks.append(CloseLook(box, moves, spreads, presence_logit, overlap, mask_logits, Reference(*reference)))
         return looks
 
     def _crop(self, frame: Frame, box: Floats) -> Tensor:
         return torch.from_numpy(crop_box(frame, _region(box), self._size)[None])
-
-
-def sigmoid(logit: float) -> float:
-    return (1 + math.tanh(logit / 2)) / 2
 
 
 def _region(box: Floats) -> Floats:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sotkit.features.backbone import DETAIL_STRIDE, Features, Levels
-from sotkit.features.layers import Pointwise, downsample, mix_blocks, project, upsample
+from sotkit.features.layers import Pointwise, downsample, mix_blocks, project, unit_length, upsample
 from sotkit.features.matcher import FINE_WIDTH, MATCH_CHANNELS, Matcher, Template
 from sotkit.features.pooling import cell_centres
 
@@ -26,6 +26,10 @@ class Reference(NamedTuple):
     aspect: Tensor
     detail_odds: Tensor  # (n, bins, 1, 1), from `Palette.odds`
     fine_odds: Tensor
+
+    def mix(self, other: "Reference", share: float) -> "Reference":
+        fine, coarse, *rest = (mine.lerp(theirs, share) for mine, theirs in zip(self, other, strict=True))
+        return Reference(unit_length(fine, dim=2), unit_length(coarse, dim=2), *rest)
 
 
 class Refinement(NamedTuple):

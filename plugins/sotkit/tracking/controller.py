@@ -30,6 +30,10 @@ class Controller:
         """Whether other places may be searched, given the score of that estimate. It is called once per frame."""
         return True
 
+    def is_worth_refining(self) -> bool:
+        """Whether the frame's answer is, if the tracker refines its answers."""
+        return True
+
     def teach(self, frame: Frame, answer: Estimate) -> None:
         """Let the experts learn from a trusted answer."""
         self.expert.accept(frame, answer)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sotkit.core import masks
 from sotkit.core.boxes import Floats
@@ -11,18 +11,19 @@ from sotkit.core.masks import Mask
 from sotkit.tracking.controller import Controller
 from sotkit.tracking.expert import Correction, Estimate, Expert, Query
 from sotkit.tracking.pursuit import Pursuit
+from sotkit.tracking.refinement import Refinement
 from sotkit.tracking.turn import Turn
 
 
+@dataclass(eq=False)
 class Target:
     """All that the loop keeps of a target from frame to frame. It is plain data, which can be copied and pickled."""
 
-    def __init__(
-        self, expert: Expert, controller: Controller, pursuit: Pursuit, box: Floats, mask: Mask | None
-    ) -> None:
-        self.expert = expert  # as a whole: of a DTNet, the DTNet
-        self.controller, self.pursuit = controller, pursuit
-        self.shape = None if mask is None else masks.Shape(mask, box)  # the last mask, if masks are given
+    expert: Expert  # as a whole: of a DTNet, the DTNet
+    controller: Controller
+    pursuit: Pursuit
+    refinement: Refinement | None
+    shape: masks.Shape | None  # the last mask, if masks are given
 
 
 Turns = dict[Target, Turn]
@@ -39,11 +40,13 @@ def step(frame: Frame, targets: Sequence[Target]) -> list[Estimate]:
     look_elsewhere(frame, turns)
     # The nearby estimate stays the candidate, unless another beats it clearly.
     choose(frame, turns)
+    # With `refine`, a second network takes a close look at the candidate: it places the edges, and checks who it is.
+    refine(frame, turns)
     # Decide whether the target is held, lost, or found again but not yet trusted, and extend its path.
     judge(frame, turns)
-    # Experts and the pursuit learn from answers that are trusted.
+    # Experts, pursuit and refiner learn from answers that are trusted.
     learn(frame, turns)
-    return [turn.answer for turn in turns.values()]
+    return [conclude(frame, target, turn) for target, turn in turns.items()]
 
 
 def correct(frame: Frame, target: Target, box: Floats, mask: Mask | None) -> Mask | None:
@@ -52,9 +55,14 @@ def correct(frame: Frame, target: Target, box: Floats, mask: Mask | None) -> Mas
     target.pursuit.believe(frame, given)
     target.expert.resume(frame, box.copy())
     found = target.expert.believe(frame, given)
+    mask = found if mask is None else mask
+    if refinement := target.refinement:
+        refinement.believe(frame, box, mask, given.share)
+        if refinement.gives_masks and mask is None:
+            mask = refinement.mask_at(frame, box)
     if target.shape is None:
         return None
-    if (mask := found if mask is None else mask) is None:
+    if mask is None:
         return target.shape.placed(box, frame.size)
     target.shape = masks.Shape(mask, box)
     return mask
@@ -97,17 +105,19 @@ def choose(frame: Frame, turns: Turns) -> None:
             turn.candidate, turn.is_new = challenger, True
 
 
+def refine(frame: Frame, turns: Turns) -> None:
+    wanted = [
+        (target.refinement, turn)
+        for target, turn in turns.items()
+        if target.refinement and (target.refinement.gives_masks or target.controller.is_worth_refining())
+    ]
+    if wanted:
+        Refinement.refine(frame, wanted)
+
+
 def judge(frame: Frame, turns: Turns) -> None:
     for target, turn in turns.items():
-        answer = target.pursuit.judge(frame, turn)
-        if target.shape is None:
-            turn.answer = answer
-        elif answer.lost:
-            turn.answer = replace(answer, mask=masks.empty(frame.size))
-        elif answer.mask is None:  # the frame's expert gives none, so the last one moves with the box
-            turn.answer = replace(answer, mask=target.shape.placed(answer.box, frame.size))
-        else:
-            turn.answer, target.shape = answer, masks.Shape(answer.mask, answer.box)
+        turn.answer = target.pursuit.judge(frame, turn)
 
 
 def learn(frame: Frame, turns: Turns) -> None:
@@ -115,6 +125,21 @@ def learn(frame: Frame, turns: Turns) -> None:
         if not (turn.answer.lost or turn.answer.provisional):
             target.pursuit.learn(frame, turn)
             target.controller.teach(frame, turn.answer)
+            if target.refinement and turn.close_look:
+                target.refinement.learn(turn.close_look)
+
+
+def conclude(frame: Frame, target: Target, turn: Turn) -> Estimate:
+    """The answer as the user gets it: with the refiner's word on it, and with a mask if masks are given."""
+    answer = target.refinement.conclude(frame, turn) if target.refinement else turn.answer
+    if target.shape is None:
+        return answer
+    if answer.lost:
+        return replace(answer, mask=masks.empty(frame.size))
+    if answer.mask is None:  # nobody has given one for this frame, so the last one moves with the box
+        return replace(answer, mask=target.shape.placed(answer.box, frame.size))
+    target.shape = masks.Shape(answer.mask, answer.box)
+    return answer
 
 
 def _run_queries(frame: Frame, queries: Sequence[Sequence[Query]]) -> list[list[Estimate]]:

@@ -1,9 +1,13 @@
 """The context that the phases of the loop share."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sotkit.core.boxes import Floats
 from sotkit.tracking.expert import Estimate, Expert
+
+if TYPE_CHECKING:
+    from sotkit.features.close_look import CloseLook
 
 
 class Turn:
@@ -20,6 +24,8 @@ class Turn:
     distant: Sequence[Estimate] = ()  # its estimates about other places
     # choose
     is_new: bool = False  # whether the candidate has displaced the nearby estimate
+    # refine
+    close_look: "CloseLook | None" = None  # at the candidate, which it has then moved
     # judge
     answer: Estimate  # the candidate, with the verdict on it
 

@@ -12,6 +12,8 @@ from sotkit.core.tracker import Tracker
 from sotkit.methods.base import BackboneSettings, NetworkSettings
 from sotkit.tracking.settings import PursuitSettings
 
+_OWN_SETTINGS = {"backbone", "refine", "masks", "refiner", "refiner_size"}
+
 
 class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
     experts: tuple[str, ...] = Field(min_length=2)  # tracker names, definition files or training folders
@@ -57,11 +59,12 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
 
     def for_expert(self, entry: Entry) -> dict[str, Any]:
         """The settings given to DTNet that hold for an expert too. Its backbone goes to those that can run on it."""
-        given = self.model_fields_set & BackboneSettings.model_fields.keys() - {"backbone"}
+        given = self.model_fields_set & BackboneSettings.model_fields.keys() - _OWN_SETTINGS
         fields = entry.tracker_class.settings_class.model_fields
         if "backbone" in fields and "backbone" in self.model_fields_set and self._carries(entry):
             given.add("backbone")
-        return {key: getattr(self, key) for key in given if key in fields and not fields[key].frozen}
+        unrefined = {key: False for key in ("refine", "masks") if key in entry.definition.settings}
+        return unrefined | {key: getattr(self, key) for key in given if key in fields and not fields[key].frozen}
 
     def _carries(self, expert: Entry) -> bool:
         """Whether an expert's weights were trained on this backbone."""

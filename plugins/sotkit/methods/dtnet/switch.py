@@ -53,6 +53,10 @@ class Switch(Controller):
     def settle(self, frame: Frame, searched: Floats, estimates: Sequence[Estimate]) -> Estimate:
         return self._record(frame, searched, self._successor(self.option, estimates[0]), estimates[-1])
 
+    def is_worth_refining(self) -> bool:
+        """Not on the frames of a cheap expert, whose gain in speed the refiner would undo."""
+        return not self._is_cheap(self.option)
+
     def teach(self, frame: Frame, answer: Estimate) -> None:
         for option, expert in enumerate(self._experts):
             if option == self.option:
@@ -87,11 +91,11 @@ class Switch(Controller):
 
     def _successor(self, option: int, estimate: Estimate) -> int:
         """Who answers the frame: in doubt, an expert hands it to the first that can relocate, if it is cheaper."""
-        if not self._searchers or estimate.score >= self._settings.doubt_below:
-            return option
-        searcher = self._searchers[0]
-        is_cheaper = self._settings.cost(option) < self._settings.cost(searcher)
-        return searcher if is_cheaper and self._can_afford(searcher) else option
+        is_doubtful = estimate.score < self._settings.doubt_below and self._is_cheap(option)
+        return self._searchers[0] if is_doubtful and self._can_afford(self._searchers[0]) else option
+
+    def _is_cheap(self, option: int) -> bool:
+        return bool(self._searchers) and self._settings.cost(option) < self._settings.cost(self._searchers[0])
 
     def _can_afford(self, option: int) -> bool:
         return option != self._costliest or self._budget.allows
