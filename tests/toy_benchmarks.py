@@ -102,6 +102,34 @@ def vot(folder, lines):
     write(folder / "sequence", "channels.color=color/%08d.jpg\nformat=default\nfps=30\n")
 
 
+def tnl2k(folder, truth):
+    frames(folder / "imgs", len(truth), "{:05d}.jpg")
+    write(folder / "groundtruth.txt", rows(truth))
+    write(folder / "language.txt", "the grey thing")
+
+
+def uavdt(root, name, truth, images="UAV-benchmark-S", annotations="UAV-benchmark-SOT_v1.0/anno"):
+    frames(root / images / name, len(truth), "img{:06d}.jpg")
+    write(root / annotations / f"{name}_gt.txt", rows(truth))
+
+
+def visdrone(split, name, truth):
+    frames(split / "sequences" / name, len(truth), "img{:07d}.jpg")
+    write(split / "annotations" / f"{name}.txt", rows(truth))
+
+
+def anti_uav_label(path, truth):
+    """NaN marks the frames without the target."""
+    exist = np.isfinite(truth).all(axis=1)
+    boxes = [list(map(float, box)) if is_there else [] for box, is_there in zip(truth, exist, strict=True)]
+    return write(path, json.dumps({"exist": (1 * exist).tolist(), "gt_rect": boxes}))
+
+
+def anti_uav(folder, truth):
+    frames(folder, len(truth), "{:06d}.jpg")
+    anti_uav_label(folder / "IR_label.json", truth)
+
+
 def scores(out):
     return json.loads(Path(out, "scores.json").read_text())
 

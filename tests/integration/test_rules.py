@@ -164,6 +164,31 @@ def test_lasot_counts_absent_frames_as_misses_and_repeats_the_last_valid_answer(
     assert scores["normalised_precision"] == pytest.approx(2 / 5)  # 9.5 / 40 is over 0.2
 
 
+def test_the_uav_rule_counts_absent_frames_as_misses_for_success_and_hits_for_precision():
+    box, absent, far = [10, 10, 40, 40], [np.nan] * 4, [500, 10, 40, 40]
+    truth, results = [box, box, absent, absent, box], [box, [0, 0, 0, 0], far, far, far]
+    # IoU 1 twice, since an empty answer repeats the last, and three misses, of which one has a centre error.
+    scores = scored("uav", results, truth)
+    assert (scores["auc"], scores["precision"]) == pytest.approx((2 * 20 / (5 * 21), 4 / 5))
+    assert scored("otb", [box, box, far, far, far], truth)["auc"] == pytest.approx(2 * 20 / (3 * 21))
+
+
+def test_anti_uavs_state_accuracy_rewards_giving_no_box_only_where_the_target_is_absent():
+    box, absent = [100, 100, 40, 40], [np.nan] * 4
+    truth = [box, box, box, absent, absent, [0, 0, 0, 0]]  # the last target exists, but nobody has drawn its box
+    scores = scored("antiuav", [box, [100, 100, 40, 20], absent, absent, box, box], truth)
+    assert scores["state_accuracy"] == pytest.approx((1 + 0.5 + 0 + 1 + 0) / 5)
+    assert (scores["auc"], scores["precision"]) == pytest.approx(((20 + 10) / (6 * 21), 5 / 6))
+
+
+def test_only_anti_uavs_rule_takes_a_lost_tracker_to_give_no_box():
+    sequence, lost = AnnotatedSequence("a", [], walk(3)), np.array([True, False])
+    missing = {
+        rule: np.isnan(RULES[rule](sequence).answers(walk(3), lost)[:, 0]).tolist() for rule in ("uav", "antiuav")
+    }
+    assert missing == {"uav": [False] * 3, "antiuav": [False, True, False]}
+
+
 def test_trackingnet_takes_areas_of_rounded_boxes():
     box = [10, 10, 40, 40]
     scores = scored("trackingnet", [box, [20.4, 10, 40, 40]], [box, box])
@@ -175,7 +200,7 @@ def test_trackingnet_takes_areas_of_rounded_boxes():
 @given(st.lists(st.lists(st.floats(-99, 99) | st.just(np.nan), min_size=4, max_size=4), min_size=1, max_size=8))
 def test_any_answers_score_between_zero_and_the_truth(results):
     truth = np.abs(walk(len(results))) + 1
-    for rule in ("otb", "lasot", "trackingnet"):
+    for rule in ("otb", "uav", "lasot", "trackingnet", "antiuav"):
         best = scored(rule, truth, truth)
         assert all(0 <= value <= best[key] + 1e-9 for key, value in scored(rule, results, truth).items())
 

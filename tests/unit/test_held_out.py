@@ -26,6 +26,16 @@ def data(tmp_path):
         toy.lasot(tmp_path / "lasot", name, walk(3))
     for chunk in ("TEST", "TRAIN_0"):
         toy.trackingnet(tmp_path / "net", chunk, chunk.lower() + "_0", walk(3))
+    for split, name in (("train", "Arrow_Video_ZZ04_done"), ("test", "Assian_video_Z03_done")):
+        toy.tnl2k(tmp_path / "tnl2k" / name, walk(3))
+        toy.visdrone(tmp_path / f"visdrone/VisDrone2019-SOT-{split}", f"uav{len(split)}_0_s", walk(3))
+        toy.anti_uav(tmp_path / "anti" / split / f"{split}-clip", walk(3))
+    toy.tnl2k(tmp_path / "TNL2K_test_subset/renamed", walk(3))
+    toy.visdrone(tmp_path / "visdrone2018", "uav1_0_s", walk(3))
+    toy.anti_uav(tmp_path / "anti600/validation/clip", walk(3))
+    toy.uavdt(tmp_path / "uavdt", "S0101", walk(3))
+    (tmp_path / "train").mkdir()
+    (tmp_path / "train/c").symlink_to(tmp_path / "anti/test/test-clip")
     (tmp_path / "links").mkdir()
     (tmp_path / "links/a").symlink_to(tmp_path / "got/val/GOT-10k_Val_000001")
     (tmp_path / "links/b").symlink_to(tmp_path / "lasot/cat/cat-1")
@@ -45,6 +55,9 @@ def test_the_published_names_are_got10ks():
         ("got", ("train", "GOT-10k_Train_000001"), "1 in GOT-10k's val split"),
         ("lasot", ("cat-2", "img"), "1 in LaSOT's extension split (such as atv-1) and 1 in LaSOT's test split"),
         ("net", ("frames", "train_0_0"), "1 in TrackingNet's test split"),
+        ("tnl2k", ("Arrow_Video_ZZ04_done", "imgs"), "1 in TNL2K's test split"),
+        ("visdrone", ("sequences", "uav5_0_s"), "1 in VisDrone-SOT's test split"),
+        ("anti", ("train", "train-clip"), "1 in Anti-UAV's test split"),
     ],
 )
 def test_a_root_gives_its_train_split_and_says_so(data, caplog, root, kept, said):
@@ -65,6 +78,14 @@ def test_a_root_gives_its_train_split_and_says_so(data, caplog, root, kept, said
         "lasot/atv",
         "net/TEST",
         "links",
+        "tnl2k/Assian_video_Z03_done",
+        "TNL2K_test_subset",
+        "visdrone/VisDrone2019-SOT-test",
+        "visdrone2018",
+        "anti/test/test-clip",
+        "anti600",
+        "train",
+        "uavdt",
     ],
 )
 def test_a_held_out_split_is_refused_however_it_is_given(data, place):
@@ -83,7 +104,15 @@ def test_lasot_is_scored_on_its_published_split_and_a_list_of_ones_own_frees_non
 
 @pytest.mark.parametrize(
     ("name", "benchmark"),
-    [("FaceOcc2", "OTB"), ("Yacht4", "DTB70"), ("GOT-10k_Val_000002", "GOT-10k"), ("cat-1", "LaSOT"), ("mine", None)],
+    [
+        ("FaceOcc2", "OTB"),
+        ("Yacht4", "DTB70"),
+        ("GOT-10k_Val_000002", "GOT-10k"),
+        ("cat-1", "LaSOT"),
+        ("S0310", "UAVDT"),
+        ("Assian_video_Z03_done", "TNL2K"),
+        ("mine", None),
+    ],
 )
 def test_folders_in_otbs_layout_train_with_a_warning_for_test_names(tmp_path, caplog, name, benchmark):
     toy.otb(tmp_path / name, walk(3))

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import toy_benchmarks as toy
-from sotkit import Frame
+from sotkit import Frame, InputError
+from sotkit.data.annotations import read_boxes
 from sotkit.data.layouts.uav123 import UAV_STARTS
 from sotkit.data.regions import enclosing_boxes
-from sotkit.data.sequences import find_sequences
+from sotkit.data.sequences import annotation_files, choose_subset, find_sequences, list_sequences
 from sotkit_harness.media.decoding import decode
 from toy_benchmarks import frames, rows, walk, write
 
@@ -88,6 +89,81 @@ def test_subsets_keep_test_sequences_out_of_training(tmp_path):
     first, second = find_sequences(tmp_path / "net")
     assert (first.name, second.name) == ("train_0", "train_1")
     assert [int(path.stem) for path in first.frames] == list(range(12))
+
+
+def test_pytrackings_nfs_equals_the_published_one(tmp_path):
+    nfs(tmp_path / "published")
+    frames(tmp_path / "repacked/sequences/ball", 3, "{:05d}.jpg")
+    write(tmp_path / "repacked/anno/nfs_ball.txt", rows(walk(25)[:24:8], "\t"))
+    (published,), (repacked,) = find_sequences(tmp_path / "published"), find_sequences(tmp_path / "repacked")
+    assert (repacked.name, repacked.boxes.tolist()) == (published.name, published.boxes.tolist())
+
+
+def test_tnl2k_has_its_published_split_absent_frames_and_frames_of_two_cameras(tmp_path):
+    truth = walk(4)
+    truth[2] = 0
+    root = tmp_path / "TNL2K"
+    toy.tnl2k(folder := root / "Assian_video_Z03_done", truth)
+    toy.tnl2k(root / "Arrow_Video_ZZ04_done", truth)
+    for path, camera in zip(sorted((folder / "imgs").iterdir()), "vvii", strict=True):
+        path.rename(path.with_stem(path.stem + camera))
+    (sequence,) = find_sequences(root)
+    assert [path.stem for path in sequence.frames] == ["00001v", "00002v", "00003i", "00004i"]
+    assert np.isnan(sequence.boxes).all(axis=1).tolist() == [False, False, True, False]
+    assert sequence.attributes
+    assert [item.name for item in find_sequences(root, "train")] == ["Arrow_Video_ZZ04_done"]
+
+
+@pytest.mark.parametrize("places", [(), ("sequences", "anno"), ("data_seq", "anno"), (".",)])
+def test_uavdt_as_published_and_repacked(tmp_path, places):
+    toy.uavdt(tmp_path, "S0101", walk(3), *places)
+    (sequence,) = find_sequences(tmp_path)
+    assert (sequence.name, len(sequence.frames), sequence.boxes.tolist()) == ("S0101", 3, walk(3).tolist())
+
+
+def test_visdrone_is_scored_on_test_dev_and_its_sets_for_many_objects_are_not_taken(tmp_path):
+    for number, split in enumerate(("train", "val", "test-dev")):
+        toy.visdrone(tmp_path / f"VisDrone2019-SOT-{split}", f"uav000000{number}_00000_s", walk(3))
+    toy.visdrone(tmp_path / "VisDrone2019-MOT-test-dev", "uav0000009_00000_v", walk(3))
+    assert [item.name for item in find_sequences(tmp_path)] == ["uav0000002_00000_s"]
+    assert [item.name for item in find_sequences(tmp_path, "val")] == ["uav0000001_00000_s"]
+
+
+@pytest.mark.parametrize(
+    "cameras", [{"IR": "IR_label", "RGB": "RGB_label"}, {"infrared": "infrared", "visible": "visible"}]
+)
+def test_anti_uavs_videos_are_a_subset_for_each_camera(tmp_path, cameras):
+    for seed, (video, label) in enumerate(cameras.items()):
+        write(tmp_path / f"test-dev/a/{video}.mp4", "")
+        toy.anti_uav_label(tmp_path / f"test-dev/a/{label}.json", walk(3, seed))
+    listed = list_sequences(tmp_path, videos=True)
+    for seed, (subset, (video, label)) in enumerate(zip(("", "test-visible"), cameras.items(), strict=True)):
+        (sequence,) = (item.read() for item in choose_subset(listed, subset))
+        assert (sequence.name, sequence.video.stem, sequence.boxes.tolist()) == ("a", video, walk(3, seed).tolist())
+        assert [path.stem for path in annotation_files(sequence.video)] == [label]
+
+
+@given(st.lists(st.none() | st.lists(st.integers(1, 999), min_size=4, max_size=4), min_size=1, max_size=6))
+def test_anti_uavs_labels_and_results_give_their_boxes(tmp_path_factory, boxes):
+    expected, folder = np.array([box or [np.nan] * 4 for box in boxes]), tmp_path_factory.getbasetemp()
+    results = write(folder / "results.txt", "\ufeff" + json.dumps({"res": [box or [0] for box in boxes]}, indent=1))
+    for path in (results, toy.anti_uav_label(folder / "IR_label.json", expected)):
+        np.testing.assert_array_equal(read_boxes(path), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"gt_rect": [[1, 2, 3', "Invalid JSON"),
+        ('{"boxes": []}', "gt_rect: Field required"),
+        ('{"gt_rect": [[1, 2, 3, "wide"]]}', "gt_rect: 0: Input should be a valid number"),
+        ('{"gt_rect": [[1, 2, 3, 4], [1, 2, 3]]}', "frame 2: expected x,y,w,h, found 3"),
+        ('{"gt_rect": [[1, 2, 3, 4]], "exist": [1, 1]}', "1 boxes for 2 flags"),
+    ],
+)
+def test_bad_json_labels_are_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_boxes(write(tmp_path / "IR_label.json", text))
 
 
 @given(st.lists(st.lists(st.booleans(), min_size=4, max_size=4), min_size=1, max_size=5), st.integers(0, 50))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sotkit import InputError
 from sotkit.core import boxes
@@ -58,6 +59,10 @@ class Rule:
 
     def __init__(self, sequence: AnnotatedSequence) -> None:
         self.sequence = sequence
+
+    def answers(self, rows: Floats, lost: NDArray[np.bool_]) -> Floats:
+        """What a run hands in for `measure`. `lost` begins with its second frame."""
+        return rows
 
     def measure(self, results: Floats) -> Floats:
         """Per frame: IoU, centre error, and that error in the target's sides. NaN marks a frame that does not count."""
@@ -114,10 +119,50 @@ class LaSOT(Rule):
 
     def measure(self, results: Floats) -> Floats:
         truth = self.sequence.boxes
-        last_valid = np.maximum.accumulate(np.where(boxes.is_present(results), np.arange(len(results)), 0))
-        measures = _measures(results[last_valid], truth)
-        measures[(truth <= 0).any(axis=1)] = 0  # the kit's reading of such a box: no overlap, yet no centre error
-        return measures
+        return _kit_measures(results, truth, boxes.is_present(results), np.any(truth <= 0, axis=1))
+
+
+class UAV(Rule):
+    text = (
+        "UAV one-pass, as pysot and pytracking score UAV123: frames without a target are misses for success "
+        "and hits for precision, and sequences count equally"
+    )
+
+    def measure(self, results: Floats) -> Floats:
+        truth = self.sequence.boxes
+        stands = boxes.is_present(results) | np.isnan(truth).any(axis=1)
+        return _kit_measures(results, truth, stands, ~np.all(truth > 0, axis=1))
+
+
+def _kit_measures(results: Floats, truth: Floats, stands: NDArray[np.bool_], invalid: NDArray[np.bool_]) -> Floats:
+    """As the MATLAB kits: an answer that does not stand repeats the last, and invalid truth gives 0 in all measures."""
+    measures = _measures(results[np.maximum.accumulate(np.where(stands, np.arange(len(results)), 0))], truth)
+    measures[invalid] = 0
+    return measures
+
+
+class AntiUAV(Rule):
+    text = (
+        "Anti-UAV: state accuracy is the mean IoU, with 1 for giving no box where the target is absent; "
+        "a tracker that is lost gives no box, and sequences count equally"
+    )
+    columns: ClassVar = {"state_accuracy": "state accuracy", "auc": "success AUC", "precision": "precision at 20 px"}
+
+    def answers(self, rows: Floats, lost: NDArray[np.bool_]) -> Floats:
+        return np.where(np.insert(lost, 0, False)[:, None], np.nan, rows)
+
+    def measure(self, results: Floats) -> Floats:
+        """A fourth column has the state accuracy, or NaN where the target exists but has no box."""
+        truth = self.sequence.boxes
+        measures = _measures(np.nan_to_num(results), truth)
+        overlaps = np.where(truth.any(axis=1), measures[:, 0], np.nan)
+        states = np.where(np.isnan(truth).any(axis=1), np.isnan(results).any(axis=1), overlaps)
+        measures[~(truth > 0).all(axis=1)] = 0  # its curves treat such frames as the MATLAB kits do
+        return np.column_stack([measures, states])
+
+    def _scores(self, curves: dict[str, Floats], counted: Floats) -> dict[str, float]:
+        states = counted[~np.isnan(counted[:, 3]), 3]
+        return super()._scores(curves, counted) | {"state_accuracy": float(states.sum() / max(len(states), 1))}
 
 
 class GOT10k(Rule):
@@ -213,7 +258,15 @@ class VOT(Rule):
         return metrics.best_f_score(judged, np.clip(thresholds, 0, 2))
 
 
-RULES: dict[str, type[Rule]] = {"otb": Rule, "lasot": LaSOT, "got10k": GOT10k, "trackingnet": TrackingNet, "vot": VOT}
+RULES: dict[str, type[Rule]] = {
+    "otb": Rule,
+    "uav": UAV,
+    "lasot": LaSOT,
+    "got10k": GOT10k,
+    "trackingnet": TrackingNet,
+    "vot": VOT,
+    "antiuav": AntiUAV,
+}
 
 
 def choose_rule(benchmark: Benchmark, asked: str | None) -> str:

@@ -43,6 +43,9 @@ class AnnotatedSequence:
             return self.frames
         return list_frames(self.video) if self.video.is_dir() else [self.video]
 
+    def with_attributes(self, more: Mapping[str, bool]) -> "AnnotatedSequence":
+        return replace(self, attributes={**more, **self.attributes})
+
     def with_stack_as_video(self) -> "AnnotatedSequence":
         """A folder's images may hold several frames each."""
         if len(self.frames) == len(self.boxes) > 1 or not any(map(has_pages, self.frames)):

@@ -10,6 +10,7 @@ import numpy as np
 
 from sotkit.core.boxes import Floats
 from sotkit.data.columns import KNOWN_HEADERS, Columns, named_columns, unnamed_columns
+from sotkit.data.json_boxes import holds_json, read_json_boxes
 from sotkit.data.sheets import Row, Sheet
 
 BOX_SUFFIXES = frozenset({".txt", ".csv", ".tsv"})
@@ -19,6 +20,8 @@ _SPREADSHEET_ERROR = re.compile(r"#+(N/[AVD]|[A-ZÄÖÜ¡¿/0]+[!?])|##+")
 
 def read_boxes(path: Path) -> Floats:
     """As x, y, w, h. A row of empty cells gives NaN, unless it stands above the first box."""
+    if holds_json(path):
+        return read_json_boxes(path)
     sheet = Sheet.read(path)
     header, columns = _header(sheet)
     rows = [row for row in sheet.rows if not _is_comment(row) and (header is None or row.line > header.line)]
@@ -34,7 +37,8 @@ def read_boxes(path: Path) -> Floats:
 
 
 def has_header(path: Path) -> bool:
-    return _header(Sheet.read(path))[0] is not None
+    """Whether it says what its numbers mean."""
+    return holds_json(path) or _header(Sheet.read(path))[0] is not None
 
 
 def format_boxes(boxes: Floats) -> str:

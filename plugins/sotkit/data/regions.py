@@ -1,6 +1,7 @@
 """VOT's annotations, whose rows are boxes, polygons, run-length masks, or one number where nothing is known."""
 
 import re
+from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
 
@@ -27,8 +28,12 @@ _SAMPLE_BYTES = 2**16
 def read_regions(path: Path) -> list[Region]:
     if not holds_shapes(path):
         return as_regions(read_boxes(path))
-    lines = enumerate(map(str.strip, read_text(path).splitlines()), 1)
-    return [_parse(line.rstrip(", ") or "0", path, number) for number, line in lines if line]
+    return parse_regions(read_text(path).splitlines(), path)
+
+
+def parse_regions(lines: Iterable[str], path: Path) -> list[Region]:
+    numbered = enumerate(map(str.strip, lines), 1)
+    return [_parse(line.rstrip(", ") or "0", path, number) for number, line in numbered if line]
 
 
 def as_regions(rows: Floats) -> list[Region]:
@@ -88,7 +93,11 @@ def _is_mask(row: list[float]) -> bool:
 
 
 def enclosing_boxes(path: Path) -> Floats:
-    return np.array([_enclosing(*region) for region in read_regions(path)]).reshape(-1, 4)
+    return enclose_regions(read_regions(path))
+
+
+def enclose_regions(regions: Iterable[Region]) -> Floats:
+    return np.array([_enclosing(*region) for region in regions]).reshape(-1, 4)
 
 
 def _enclosing(is_mask: bool, row: list[float]) -> Floats:

@@ -56,6 +56,7 @@ def annotation_files(source: Path) -> list[Path]:
     for path in dict.fromkeys([source.absolute(), source.resolve()]):  # they may lie beside a link or its target
         if path.is_file():
             files += [file for file in Folder(path.parent).box_files() if file.stem.lower() == path.stem.lower()]
+            files += [file for item in _of_video(path) for file in item.files]
         elif path.is_dir():
             for folder in (path, *path.parents[:_FRAMES_DEPTH]):
                 try:

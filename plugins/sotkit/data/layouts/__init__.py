@@ -1,6 +1,20 @@
 """The folder layouts of single-object data sets. A new one is a module with a `Layout`, and an entry here."""
 
-from sotkit.data.layouts import got10k, lasot, nfs, otb, own, tcolor, trackingnet, uav123, vot
+from sotkit.data.layouts import (
+    anti_uav,
+    got10k,
+    lasot,
+    nfs,
+    otb,
+    own,
+    tcolor,
+    tnl2k,
+    trackingnet,
+    uav123,
+    uavdt,
+    visdrone,
+    vot,
+)
 from sotkit.data.layouts.folder import Folder
 from sotkit.data.layouts.own import VIDEO_SUFFIXES, VIDEOS
 from sotkit.data.layouts.record import Layout, Listed, Submission
@@ -11,6 +25,7 @@ __all__ = ["LAYOUTS", "VIDEOS", "VIDEO_SUFFIXES", "Folder", "Layout", "Listed", 
 LAYOUTS = (
     vot.VOT,
     otb.OTB,
+    tnl2k.TNL2K,
     got10k.GOT10K,
     lasot.LASOT,
     own.FRAMES,
@@ -18,4 +33,7 @@ LAYOUTS = (
     uav123.UAV123,
     nfs.NFS,
     trackingnet.TRACKINGNET,
+    uavdt.UAVDT,
+    visdrone.VISDRONE,
+    anti_uav.ANTI_UAV,
 )

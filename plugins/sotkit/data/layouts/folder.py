@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,10 +10,10 @@ import numpy as np
 from natsort import natsorted
 
 from sotkit.core.errors import InputError
-from sotkit.core.files import read_text
 from sotkit.core.frame_files import list_frames, list_images
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.annotations import BOX_SUFFIXES, read_boxes
+from sotkit.data.layouts.attribute_files import named_attributes
 from sotkit.data.number_files import read_numbers
 
 _ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
@@ -21,6 +22,12 @@ _ABSENCE_FILES = ("absence.label", "full_occlusion.txt", "out_of_view.txt")
 def folder_name(folder: Path) -> str:
     """A link keeps its own name."""
     return folder.name if folder.name not in ("", "..") else folder.resolve().name
+
+
+def named_split(folder: Path) -> str:
+    """Test, val or train, where the name of a folder or of a link to it says so. Otherwise it is empty."""
+    names = f"{folder.resolve().name} {folder.name}".lower()
+    return next((split for split in ("test", "val", "train") if re.search(f"(?<![a-z]){split}(?!val)", names)), "")
 
 
 class Folder:
@@ -45,6 +52,15 @@ class Folder:
 
 def box_files_in(path: Path) -> list[Path]:
     return Folder(path).box_files() if path.is_dir() else []
+
+
+def box_files_by_sequence(path: Path, stem: str) -> dict[str, list[Path]]:
+    """The box files in a folder, by the group in the pattern of their stems."""
+    found = defaultdict(list)
+    for file in box_files_in(path):
+        if named := re.fullmatch(stem, file.stem, re.IGNORECASE):
+            found[named[1]].append(file)
+    return found
 
 
 def the_annotation(candidates: Sequence[Path]) -> Path:
@@ -76,9 +92,10 @@ def read_sequence(name: str, candidates: Sequence[Path], first_frame: int | None
     return sequence.without_empty_rows_after(len(frames))
 
 
-def named_attributes(path: Path) -> dict[str, bool]:
-    words = re.split(r"[,;\t\n]", read_text(path)) if path.exists() else []
-    return {word.strip(): True for word in words if re.search(r"[^\W\d]", word)}
+def read_apart(name: str, images: Path, candidates: Sequence[Path]) -> AnnotatedSequence:
+    """A folder of frames whose box file lies elsewhere."""
+    frames, path = list_frames(images), the_annotation(candidates)
+    return AnnotatedSequence(name, frames, read_boxes(path), path).without_empty_rows_after(len(frames))
 
 
 def numbered_frames(folder: Path, first: float, last: float) -> list[Path]:

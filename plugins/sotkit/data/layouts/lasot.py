@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from sotkit.data.annotated import AnnotatedSequence
+from sotkit.data.layouts.attribute_files import published_attributes
 from sotkit.data.layouts.folder import Folder, read_sequence
 from sotkit.data.layouts.record import Layout, Listed, Submission
 from sotkit.data.number_files import read_names
@@ -66,7 +67,8 @@ def _subset(folder: Folder, published: str) -> str:
 
 
 def _read(name: str, candidates: Sequence[Path]) -> AnnotatedSequence:
-    return replace(read_sequence(name, candidates, _FIRST_FRAME.get(name)), ignores_extra_results=True)
+    sequence = replace(read_sequence(name, candidates, _FIRST_FRAME.get(name)), ignores_extra_results=True)
+    return sequence.with_attributes(published_attributes("lasot").get(name, {}))
 
 
 LASOT = Layout(

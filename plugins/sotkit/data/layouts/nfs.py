@@ -1,4 +1,7 @@
-"""NfS: <sequence>/30/ and <sequence>/240/, each with a folder of frames and a file of corners."""
+"""NfS: <sequence>/30/ and <sequence>/240/, each with a folder of frames and a file of corners.
+
+pytracking keeps the 30 fps version as sequences/<sequence>/, with x, y, w, h in anno/nfs_<sequence>.txt.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,7 +13,7 @@ from sotkit.core.errors import InputError
 from sotkit.core.frame_files import list_frames
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.columns import from_corners
-from sotkit.data.layouts.folder import Folder, box_files_in
+from sotkit.data.layouts.folder import Folder, box_files_by_sequence, box_files_in, read_apart
 from sotkit.data.layouts.record import Layout, Listed
 from sotkit.data.number_files import read_lines
 
@@ -20,6 +23,9 @@ def _list(folder: Folder) -> Iterator[Listed]:
         for path in box_files_in(folder.path / rate):
             if (images := path.with_suffix("")).is_dir():
                 yield Listed(path.stem, NFS, images, [path], partial(_read, path, images), rate)
+    for name, files in box_files_by_sequence(folder.path / "anno", "nfs_(.+)").items():
+        if (images := folder.path / "sequences" / name).is_dir():
+            yield Listed(name, NFS, images, files, partial(read_apart, name, images, files), "30")
 
 
 def _read(path: Path, images: Path) -> AnnotatedSequence:

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from sotkit.data.annotated import AnnotatedSequence
-from sotkit.data.layouts.folder import Folder, read_sequence
+from sotkit.data.layouts.attribute_files import published_attributes
+from sotkit.data.layouts.folder import Folder, folder_name, read_sequence
 from sotkit.data.layouts.record import Layout, Listed
 from sotkit.data.regions import holds_shapes
 
@@ -63,7 +64,18 @@ def _read(name: str, candidates: Sequence[Path], others: Sequence[Path]) -> Anno
     """A groundtruth.txt among the `others` may hold the true shapes. Rectangles in it must be the same ones."""
     shapes = next(filter(holds_shapes, others), None)
     rivals = [path for path in others if path != shapes]
-    return replace(read_sequence(name, [*candidates, *rivals], _FIRST_FRAME.get(name)), shapes=shapes)
+    sequence = replace(read_sequence(name, [*candidates, *rivals], _FIRST_FRAME.get(name)), shapes=shapes)
+    return sequence.with_attributes(_attributes(sequence.source.parent))
+
+
+def _attributes(folder: Path) -> dict[str, bool]:
+    """OTB's, if most sequences beside this one are OTB's too. DTB70 and users also have a Car2 or a Dog."""
+    if not _OTB_NAMES.fullmatch(name := folder_name(folder)):
+        return {}
+    beside = [path.parent.name for path in folder.resolve().parent.glob("*/img")]
+    if 2 * sum(_OTB_NAMES.fullmatch(other) is not None for other in beside) <= len(beside):
+        return {}
+    return published_attributes("otb")[named[1] if (named := _FOLDER_OF_ONE_TARGET.fullmatch(name)) else name]
 
 
 def _tested_by(name: str) -> str:

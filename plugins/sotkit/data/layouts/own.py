@@ -10,6 +10,7 @@ from natsort import natsorted
 from sotkit.core.image_pages import PAGED_SUFFIXES, has_pages
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.annotations import read_boxes
+from sotkit.data.layouts import anti_uav
 from sotkit.data.layouts.folder import Folder, read_sequence, the_annotation
 from sotkit.data.layouts.record import Layout, Listed
 
@@ -28,6 +29,9 @@ def _list_frames(folder: Folder) -> Iterator[Listed]:
 
 
 def _list_videos(folder: Folder) -> Iterator[Listed]:
+    if published := list(anti_uav.list_videos(folder)):
+        yield from published
+        return
     by_stem = defaultdict(list)
     for path in folder.box_files():
         by_stem[path.stem.lower()].append(path)

@@ -9,7 +9,8 @@ import numpy as np
 from sotkit.core.errors import InputError
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.annotations import read_boxes
-from sotkit.data.layouts.folder import Folder, named_attributes, numbered_frames, the_annotation
+from sotkit.data.layouts.attribute_files import named_attributes
+from sotkit.data.layouts.folder import Folder, numbered_frames, the_annotation
 from sotkit.data.layouts.record import Layout, Listed
 from sotkit.data.number_files import read_table
 

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from sotkit.data.annotated import AnnotatedSequence
 from sotkit.data.annotations import read_boxes
+from sotkit.data.layouts.attribute_files import flagged_attributes
 from sotkit.data.layouts.folder import Folder, box_files_in, numbered_frames
 from sotkit.data.layouts.record import Layout, Listed
-from sotkit.data.number_files import read_numbers
 
 # UAV123 cuts these videos into parts, which start at these frames at 30 fps.
 _PARTS = {
@@ -54,9 +52,7 @@ def _list(folder: Folder) -> Iterator[Listed]:
 
 
 def _read(path: Path, images: Path, start: int) -> AnnotatedSequence:
-    boxes, listing = read_boxes(path), path.parent / "att" / path.name
-    flags = read_numbers(listing) if listing.exists() else np.zeros(0)
-    attributes = {name: True for name, flag in zip(_ATTRIBUTES, flags, strict=False) if flag}
+    boxes, attributes = read_boxes(path), flagged_attributes(path.parent / "att" / path.name, _ATTRIBUTES)
     return AnnotatedSequence(path.stem, numbered_frames(images, start, start + len(boxes) - 1), boxes, path, attributes)
 
 
