@@ -1,21 +1,36 @@
-"""Other trackers' results, as got10k, pysot, pytracking and sotkit leave them."""
+"""Other trackers' results, as got10k, pysot, pytracking, vot-toolkit and sotkit leave them."""
 
+import json
+import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from sotkit import InputError
+from sotkit.core import boxes
 from sotkit.core.boxes import Floats
+from sotkit.core.files import read_text, sha256
 from sotkit.core.frame_files import list_visible
 from sotkit.data.annotations import BOX_SUFFIXES, read_boxes
 from sotkit.data.columns import from_corners
 from sotkit.data.layouts.folder import folder_name
 from sotkit.data.number_files import read_rows
+from sotkit.data.regions import enclose_regions
 from sotkit.data.sequences import AnnotatedSequence
+from sotkit_harness.evaluation.trajectories import is_trajectory, read_property, read_trajectory
 from sotkit_harness.execution.running import Run
+from sotkit_harness.execution.stored_runs import RECORD_FORMAT, RECORDS
 
+_log = logging.getLogger(__name__)
+
+# In a sequence's folder: a numbered repetition, or of VOT's runs from several anchors the one from the first frame.
+_REPETITION = re.compile(r"(.*)_(\d{3}|0{8})\.(txt|bin)")
+# pytracking names the last folder after the parameters, and vot-toolkit after the experiment.
+_NO_TRACKERS_NAME = re.compile(r"default(_\d+)?|baseline|unsupervised|longterm|realtime")
 _OPTIONAL_FRAMES = {"Tiger1": 5}  # at the start: some toolkits skip them
 
 
@@ -31,7 +46,9 @@ def _places(folder: Path, sequences: Sequence[AnnotatedSequence]) -> dict[str, l
     annotations = {item.source.resolve() for item in sequences}
     for path in list_visible(folder):
         if path.is_dir():
-            files.setdefault(path.name, []).extend(sorted(path.glob("*_[0-9][0-9][0-9].txt")))
+            for named in filter(None, (_REPETITION.fullmatch(file.name) for file in sorted(path.glob("[!.]*_*")))):
+                name = named[1] if named[1].startswith(f"{path.name}_") else path.name  # VOT adds an object's name
+                files.setdefault(name, []).append(path / named[0])
         elif path.suffix.lower() in BOX_SUFFIXES and path.resolve() not in annotations:
             files.setdefault(path.stem, []).append(path)
     loose: dict[str, list[Path]] = {}
@@ -41,10 +58,10 @@ def _places(folder: Path, sequences: Sequence[AnnotatedSequence]) -> dict[str, l
 
 
 def find_results(folder: Path, sequences: Sequence[AnnotatedSequence]) -> dict[str, Path]:
-    """The folders with results, by name: `folder` itself, or those up to two levels below it."""
+    """The folders with results, by name: `folder` itself, those up to two levels below it, or a VOT workspace's."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    for pattern in ("", "*/", "*/*/"):
+    for pattern in ("", "*/", "*/*/", "results/*/*/"):
         below = sorted(path for path in folder.glob(pattern) if path.is_dir()) if pattern else [folder]
         if found := [path for path in below if _places(path, sequences)]:
             return {_label(path, folder): path.absolute() for path in found}
@@ -52,9 +69,8 @@ def find_results(folder: Path, sequences: Sequence[AnnotatedSequence]) -> dict[s
 
 
 def _label(path: Path, top: Path) -> str:
-    name = "/".join(path.relative_to(top).parts) or folder_name(path)
-    # pytracking names the last folder after the parameters.
-    return f"{path.resolve().parent.name}/{name}" if re.fullmatch(r"default(_\d+)?", name) else name
+    name = "/".join(path.relative_to(top).parts[-2:]) or folder_name(path)
+    return f"{path.resolve().parent.name}/{name}" if _NO_TRACKERS_NAME.fullmatch(name) else name
 
 
 def read_results(folder: Path, sequences: Sequence[AnnotatedSequence]) -> dict[str, list[Run]]:
@@ -65,25 +81,47 @@ def read_results(folder: Path, sequences: Sequence[AnnotatedSequence]) -> dict[s
         if len(paths) > 1 and any(path.parent == folder for path in paths):
             rivals = " and ".join(str(path.relative_to(folder)) for path in paths)
             raise InputError(f"{folder} holds {rivals}, each of which could be the result for {name}; keep one there")
+    first = places[sequences[0].name][0]
+    if is_trajectory(first) and any(is_mask or len(row) > 4 for is_mask, row in read_trajectory(first)):
+        _log.warning("%s holds masks or polygons, which are scored by the boxes that enclose them", folder)
     return {item.name: [_read_run(path, item) for path in places[item.name]] for item in sequences}
 
 
 def _read_run(path: Path, sequence: AnnotatedSequence) -> Run:
-    rows = read_boxes(path)
-    if np.isnan(rows[sequence.length :]).all():  # a spreadsheet's empty rows
+    is_vots = is_trajectory(path)
+    rows = enclose_regions(read_trajectory(path)) if is_vots else read_boxes(path)
+    if not is_vots and np.isnan(rows[sequence.length :]).all():  # a spreadsheet's empty rows
         rows = rows[: sequence.length]
     start = _first_row(len(rows), sequence)
     if start is None:
         raise InputError(f"{path} has {len(rows)} boxes for {sequence.length} frames")
     kept = slice(max(start, 0), start + sequence.length)
     skipped = max(-start, 0)
+    if is_vots:
+        rows[kept.start] = sequence.boxes[skipped]
     _check_convention(path, rows[kept], sequence.boxes[skipped])
     run = Run.of_boxes(sequence.boxes, np.concatenate([sequence.boxes[:skipped], rows[kept]]))
+    run.seconds = np.concatenate([np.zeros(skipped), _read_seconds(path, len(rows))[kept]])
+    if is_vots and not np.isnan(scores := read_property(path, "confidence", len(rows))[kept]).all():
+        run.scores[skipped:] = np.nan_to_num(scores[1:])  # as in the toolkit, a missing one is 0
+        run.lost = ~boxes.is_present(run.rows[1:])
+    return _with_record(run, path)
+
+
+def _read_seconds(path: Path, count: int) -> Floats:
     names = (f"{path.stem}_time.txt", f"times/{path.stem}_time.txt", f"{path.parent.name}_time.txt")
-    if file := next(filter(Path.is_file, (path.parent / name for name in names)), None):
-        seconds = [np.mean(row) for _, row in read_rows(file)]
-        if len(seconds) == len(rows):
-            run.seconds = np.concatenate([np.zeros(skipped), seconds[kept]])
+    file = next(filter(Path.is_file, (path.parent / name for name in names)), None)
+    seconds = np.array([np.mean(row) for _, row in read_rows(file)] if file else [])
+    return seconds if len(seconds) == count else read_property(path, "time", count)
+
+
+def _with_record(run: Run, path: Path) -> Run:
+    """With the times and scores that sotkit has stored beside these very boxes, if it has."""
+    with suppress(OSError, ValueError, LookupError, TypeError):  # none, or damaged
+        record = json.loads(read_text(path.parent / RECORDS / f"{path.stem}.json"))
+        seconds, scores, lost = (np.array(record[key], float) for key in ("seconds", "scores", "lost"))
+        if (record["format"], record["boxes"], len(seconds)) == (RECORD_FORMAT, sha256(path), len(run.rows)):
+            return replace(run, seconds=seconds, scores=scores, lost=lost > 0, crowded=bool(record.get("crowded")))
     return run
 
 
