@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 import sotkit
 from sotkit import InputError
+from sotkit.core import labels
 from sotkit_harness.adapters.editions import claim, edition
 from sotkit_harness.adapters.patching import patched
 
@@ -57,7 +58,8 @@ def run(checkout: str | os.PathLike[str], dataset: str, tracker: sotkit.Tracker,
         raise InputError(f"{checkout} is not a checkout of pysot: it has no tools/test.py")
     if not (frames := checkout / "testing_dataset" / dataset).is_dir():
         raise InputError(f"{frames} is missing; pysot looks for the data set there")
-    script = _load_script(checkout, "--dataset", dataset, "--snapshot", tracker.label, "--video", video)
+    name = labels.identifier(tracker.label)  # the script cuts a name at its first dot
+    script = _load_script(checkout, "--dataset", dataset, "--snapshot", name, "--video", video)
     with contextlib.chdir(frames):  # its reader takes the frames' paths as relative to the current folder
         videos = script.DatasetFactory.create_dataset(name=dataset, dataset_root=str(frames), load_img=False)
     if video and video not in videos.videos:
@@ -66,7 +68,7 @@ def run(checkout: str | os.PathLike[str], dataset: str, tracker: sotkit.Tracker,
     script.cfg = SimpleNamespace(merge_from_file=lambda path: None, MASK=SimpleNamespace(MASK=False))
     script.ModelBuilder, script.load_pretrain = _NoNetwork, lambda model, snapshot: model
     script.build_tracker = lambda model: _ScriptTracker(tracker)
-    claim(results := Path("results", dataset, tracker.label).resolve(), edition(tracker.name))
+    claim(results := Path("results", dataset, name).resolve(), edition(tracker.name))
     script.main()
     return results
 

@@ -1,6 +1,9 @@
-"""sotkit's trackers in pytracking, which is used from a checkout."""
+"""sotkit's trackers in pytracking, or in a descendant such as OSTrack or STARK. Each is used from a checkout."""
 
+import importlib
+import inspect
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +13,8 @@ import sotkit
 from sotkit import InputError
 from sotkit.core.frames import Pixels
 
+_HOSTS = ("pytracking.evaluation", "lib.test.evaluation")
+
 
 @dataclass
 class Parameters:
@@ -18,6 +23,7 @@ class Parameters:
     create: Callable[[], sotkit.Tracker]
     visualization: bool = False
     debug: int = 0
+    save_all_boxes: bool = False
 
     def get(self, name: str, default: Any = None) -> Any:
         return getattr(self, name, default)
@@ -28,7 +34,7 @@ class PytrackingTracker:
 
     multiobj_mode = "parallel"
 
-    def __init__(self, params: Parameters) -> None:
+    def __init__(self, params: Parameters, dataset_name: str | None = None) -> None:
         self.params, self.tracker = params, params.create()
 
     def initialize(self, image: Pixels, info: dict[str, Any]) -> dict[str, Any]:
@@ -40,13 +46,25 @@ class PytrackingTracker:
 
 
 def create(name: str | os.PathLike[str] = "dtnet", /, run_id: int | None = None, **settings: Any) -> Any:
-    """A `pytracking.evaluation.Tracker`, for its `run_dataset` and its analysis. The rest is as in `sotkit.create`."""
-    try:
-        from pytracking.evaluation import Tracker  # type: ignore[import-not-found]
-    except ImportError as error:
-        raise InputError(f"cannot import pytracking's checkout ({error}); see docs/harnesses.md") from error
+    """The checkout's `evaluation.Tracker`, for its `run_dataset` and analysis. The rest is as in `sotkit.create`."""
+    host = _host()
     build = partial(sotkit.create, name, **settings)
     tracker = build()  # and a bad setting stops here, where pytracking would print it and go on
-    entry = Tracker("sotkit", tracker.name, run_id, display_name=tracker.label)
+    # Descendants pass a data set's name on to their own trackers, which choose settings by it.
+    dataset = {"dataset_name": None} if "dataset_name" in inspect.signature(host).parameters else {}
+    entry = host("sotkit", tracker.name, run_id=run_id, display_name=tracker.label, **dataset)
     entry.tracker_class, entry.get_parameters = PytrackingTracker, partial(Parameters, build)  # both can be pickled
     return entry
+
+
+def _host() -> Any:
+    """The class of the checkout that the program has imported, or else of the one that it can."""
+    causes = []
+    for module in sorted(_HOSTS, key=lambda module: module not in sys.modules):
+        try:
+            return importlib.import_module(module).Tracker
+        except ImportError as error:
+            causes.append(f"{module}: {error}")
+    raise InputError(
+        f"cannot import pytracking's checkout or a descendant's ({'; '.join(causes)}); see docs/harnesses.md"
+    )

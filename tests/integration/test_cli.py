@@ -111,7 +111,7 @@ def test_bench_gives_peers_bgr_frames_and_reports_the_ratio(cli, benchmark_root,
         def update(self, image):
             return True, self.box
 
-    monkeypatch.setattr(peers, "_builder", lambda *_: Nano)
+    monkeypatch.setattr(peers, "build", lambda *_: Nano())
     for file in ("nanotrack_backbone_sim.onnx", "nanotrack_head_sim.onnx"):
         (tmp_path / file).touch()
     lines = cli("bench", benchmark_root, "--tracker", "fct", "--peers", tmp_path).splitlines()

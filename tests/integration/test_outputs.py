@@ -172,11 +172,12 @@ def test_replaced_results_are_kept(cli):
 
 
 @pytest.mark.parametrize("name", ["eval", "robustness"])
-def test_one_trackers_failure_keeps_the_runs_of_the_others(name, cli, cli_error):
+def test_one_trackers_failure_keeps_the_runs_of_the_others(name, cli, capfd):
     toy.otb(Path("data/b"), [(5, 5, 40, 20)] * 6)
-    error = cli_error(*COMMANDS[name], "--tracker", definition(Path(), "Fussy"))
-    assert "Fussy-" in error
-    assert "on b: RuntimeError: too wide" in error
+    assert main([*map(str, COMMANDS[name]), "--tracker", str(definition(Path(), "Fussy"))]) == 1
+    *traceback, error = capfd.readouterr().err.splitlines()
+    assert 'raise RuntimeError("too wide")' in traceback[2]
+    assert "Fussy on b: RuntimeError: too wide" in error
     before = Wobble.starts
     cli(*COMMANDS[name])
     assert Wobble.starts == before

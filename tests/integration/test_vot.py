@@ -83,7 +83,7 @@ def test_init_keeps_the_users_entries_and_can_be_repeated(cli, tmp_path):
     cli("vot", "init", tmp_path, "--tracker", "fct", "--seed", 3)
     first = registry.read_text()
     assert first.startswith(own)
-    assert all(f"[{name}]" in first for name in [*sotkit.list_trackers(), sotkit.create("fct", seed=3).label])
+    assert all(f"[{name}]" in first for name in [*sotkit.list_trackers(), "fct-seed-3"])
     cli("vot", "init", tmp_path)
     assert registry.read_text() == first
     assert first.count("[ncc]") == 1

@@ -1,16 +1,17 @@
 """OpenCV's learned trackers, as yardsticks. Their weights come from the user."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from sotkit import InputError
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
+from sotkit.methods.opencv import build
+from sotkit.methods.opencv import opencv_threads as opencv_threads
 
 REFERENCE = "opencv-nanotrack"
 # Per peer: OpenCV's class, and the file pattern for each of its parameters.
@@ -21,6 +22,8 @@ _PEERS = {
 
 
 class Peer:
+    """Unlike the trackers of the same names, it adds no work of its own to what is timed."""
+
     takes_bgr = True
 
     def __init__(self, build: Callable[[], Any]) -> None:
@@ -37,36 +40,13 @@ class Peer:
         return self._box
 
 
-@contextmanager
-def opencv_threads(threads: int) -> Iterator[None]:
-    original = cv2.getNumThreads()
-    cv2.setNumThreads(threads)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(original)
-
-
 def find_peers(folder: Path) -> dict[str, Peer]:
     peers = {}
     for name, (kind, patterns) in _PEERS.items():
-        files = {key: min(folder.rglob(pattern), default=None) for key, pattern in patterns.items()}
-        if all(files.values()):
-            parameters = getattr(cv2, f"{kind}_Params")()
-            for key, file in files.items():
-                setattr(parameters, key, str(file))
-            peers[name] = Peer(_builder(kind, parameters, folder))
+        files = {key: min(found) for key, pattern in patterns.items() if (found := list(folder.rglob(pattern)))}
+        if len(files) == len(patterns):
+            peers[name] = Peer(partial(build, kind, files))
     if not peers:
         wanted = ", ".join(pattern for _, patterns in _PEERS.values() for pattern in patterns.values())
         raise InputError(f"no weights of OpenCV's trackers in {folder}; looked for {wanted}")
     return peers
-
-
-def _builder(kind: str, parameters: Any, folder: Path) -> Callable[[], Any]:
-    def build() -> Any:
-        try:
-            return getattr(cv2, kind).create(parameters)
-        except cv2.error as error:
-            raise InputError(f"OpenCV cannot load {kind} from {folder}: {error.err}") from None
-
-    return build

@@ -1,4 +1,4 @@
-"""Showing what sotkit logs while a command runs."""
+"""Showing what sotkit logs while a command runs, and the tracebacks of the user's own code."""
 
 import logging
 import sys
@@ -7,16 +7,18 @@ from contextlib import ExitStack, contextmanager
 
 from tqdm import tqdm
 
+from sotkit import InputError
+from sotkit.core.tracebacks import in_one_line, users_traceback
 from sotkit_harness.adapters.patching import patched
 
 
 class _Terminal(logging.Handler):
-    """News goes to standard output and warnings to standard error. Neither tears a progress bar."""
+    """News goes to standard output, and warnings and tracebacks to standard error. None tears a progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        text, stream = record.getMessage(), sys.stdout
-        if record.levelno >= logging.WARNING:
-            text, stream = f"sotkit: {record.levelname.lower()}: {text}", sys.stderr
+        text, stream = record.getMessage(), sys.stderr if record.levelno >= logging.WARNING else sys.stdout
+        if record.levelno == logging.WARNING:
+            text = f"sotkit: warning: {text}"
         tqdm.write(text, file=stream)
         stream.flush()
 
@@ -28,4 +30,15 @@ def showing_messages() -> Iterator[None]:
             stack.enter_context(patched(logger, handlers=[*logger.handlers, _Terminal()], propagate=False))
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.INFO)
-        yield
+        try:
+            yield
+        except Exception as error:
+            if not (traceback := users_traceback(error)):
+                raise
+            tqdm.write(traceback, file=sys.stderr)
+            if isinstance(error, InputError):
+                raise
+            refusal = InputError(in_one_line(error))
+            for note in getattr(error, "__notes__", ()):
+                refusal.add_note(note)
+            raise refusal from error

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
@@ -19,6 +19,7 @@ import cv2
 
 from sotkit import InputError
 from sotkit.core.extras import require_extra
+from sotkit.core.tracebacks import in_one_line, users_traceback
 
 _log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class Failure:
     """Stands in for the result of a task that raised an error."""
 
     message: str
+    traceback: str = field(default="", compare=False)  # if the error was in the user's own code
 
 
 class Workers:
@@ -45,6 +47,7 @@ class Workers:
 
     count = 1  # local processes
     is_concurrent = False
+    _shown: frozenset[str] = frozenset()  # the tracebacks so far, without their messages
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its result, as they finish. They start in order, so put long ones first.
@@ -53,7 +56,15 @@ class Workers:
         """
         listed = list(tasks)
         for index, result in self._finished([partial(_guarded, function, task) for task in listed]):
+            if isinstance(result, Failure) and result.traceback:
+                self._show_once(result.traceback)
             yield listed[index], result
+
+    def _show_once(self, traceback: str) -> None:
+        """One mistake fails on every sequence."""
+        if (place := traceback.rpartition("\n")[0]) not in self._shown:
+            self._shown |= {place}
+            _log.error(traceback)
 
     def run_divisible(
         self, function: Callable[[Task], Result], tasks: Iterable[Task], parts: Callable[[Task], Sequence[Task]]
@@ -96,8 +107,9 @@ class Parallelism:
 def _guarded(function: Callable[[Task], Result], task: Task) -> Result | Failure:
     try:
         return function(task)
-    except Exception as error:
-        return Failure(str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}")
+    except (Exception, SystemExit) as error:
+        message = str(error) if isinstance(error, InputError | OSError) else in_one_line(error)
+        return Failure(message, users_traceback(error))
 
 
 class _Processes(Workers):

@@ -3,14 +3,16 @@
 import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import sotkit
 from sotkit import InputError, Tracker
-from sotkit.core import code, weights
+from sotkit.core import code, labels, weights
+from sotkit.core.black_box import BlackBox
+from sotkit.core.registry import absolute, absolute_if_file
 from sotkit_harness.execution import parallel
 from sotkit_harness.execution.parallel import Failure, Workers
 
@@ -22,6 +24,14 @@ class Identity:
     digest: str  # of the settings, the weights and the code: stored results hold only while it stays the same
     trained_on: list[str]
     protocols: frozenset[str] = frozenset()  # the benchmarks whose rules for training all its weights follow
+    family: str = ""  # the digest with the seed left out
+    origin: str = ""  # whose work a published method's results are; empty for any other tracker
+    code: str = ""  # a digest of the code alone
+
+    @property
+    def unseeded_name(self) -> str:
+        """The label that it has with its default seed."""
+        return labels.without_seed(self.name)
 
 
 @dataclass(frozen=True)
@@ -36,14 +46,7 @@ class TrackerSpec:
     @classmethod
     def of(cls, reference: str, settings: Mapping[str, str]) -> "TrackerSpec":
         """With absolute paths, since workers may stand in another folder."""
-        if reference not in sotkit.list_trackers() and Path(reference).exists():
-            reference = str(Path(reference).absolute())
-        files = {
-            key: str(path.absolute())
-            for key, text in settings.items()
-            if (path := Path(text)).suffix and path.is_file()
-        }
-        return cls(reference, tuple({**settings, **files}.items()))
+        return cls(absolute(reference), tuple((key, _absolute_value(key, text)) for key, text in settings.items()))
 
     def tracker(self) -> Tracker:
         """This worker's own."""
@@ -52,11 +55,17 @@ class TrackerSpec:
     def verified(self, expected: Identity) -> Tracker:
         """The same, once it is seen to be the tracker that another worker identified."""
         if self.identity().digest != expected.digest:
-            raise InputError(f"the workers differ in their code or weights for {expected.name}")
+            raise InputError(
+                f"the workers differ in their code or weights for {expected.name}; was it edited just now?"
+            )
         return self.tracker()
 
     def identity(self) -> Identity:
         return _built(self, threading.get_ident())[1]
+
+
+def _absolute_value(key: str, text: str) -> str:
+    return ",".join(absolute(name.strip()) for name in text.split(",")) if key == "experts" else absolute_if_file(text)
 
 
 def harness_code() -> str:
@@ -71,7 +80,10 @@ def identify(workers: Workers, specs: Sequence[TrackerSpec]) -> dict[TrackerSpec
         if isinstance(result, Failure):
             raise InputError(result.message)
         identities = result
-    return dict({identity.name: (spec, identity) for spec, identity in zip(specs, identities, strict=True)}.values())
+    pairs = list(zip(specs, identities, strict=True))
+    names = labels.distinct([(identity.name, spec.reference, identity.digest) for spec, identity in pairs])
+    named = {name: (spec, replace(identity, name=name)) for name, (spec, identity) in zip(names, pairs, strict=True)}
+    return dict(named.values())
 
 
 def _identities(specs: Sequence[TrackerSpec]) -> list[Identity]:
@@ -88,10 +100,33 @@ def _built(spec: TrackerSpec, thread: int) -> tuple[Tracker, Identity]:
             settings["device"] = f"cuda:{parallel.worker_number % gpus}"
     tracker = sotkit.create(spec.reference, **settings)
     hardware = [dict(spec.settings).get("device", "auto"), tracker.settings.threads]  # they decide the speed
-    fingerprint = tracker.fingerprint()
-    digest = code.digest(type(tracker).__qualname__, fingerprint, code.tracker_code(tracker), harness_code(), hardware)
-    trained_on = list(dict.fromkeys(_training_data(tracker)))
-    return tracker, Identity(tracker.label, fingerprint, digest, trained_on, _protocols(tracker))
+    fingerprint, source = tracker.fingerprint(), code.digest(code.tracker_code(tracker), harness_code())
+    facts = type(tracker).__qualname__, source, hardware
+    return tracker, Identity(
+        name=tracker.label,
+        settings=fingerprint,
+        digest=code.digest(fingerprint, facts),
+        trained_on=list(dict.fromkeys(_training_data(tracker))),
+        protocols=_protocols(tracker),
+        family=code.digest(_without_seeds(fingerprint), facts),
+        origin=_origin(tracker),
+        code=source,
+    )
+
+
+def _without_seeds(fingerprint: Any) -> Any:
+    """It holds those of the experts."""
+    if isinstance(fingerprint, dict):
+        return {key: _without_seeds(value) for key, value in fingerprint.items() if key != "seed"}
+    return list(map(_without_seeds, fingerprint)) if isinstance(fingerprint, list) else fingerprint
+
+
+def _origin(tracker: Tracker) -> str:
+    module = type(tracker).__module__
+    if not module.startswith("sotkit.methods.") or module == "sotkit.methods.ncc" or isinstance(tracker, BlackBox):
+        return ""
+    is_theirs = module.startswith("sotkit.methods.sam2.") or getattr(tracker.settings, "has_authors_checkpoint", False)
+    return "authors' weights" if is_theirs else "reimplementation"
 
 
 def _protocols(tracker: Tracker) -> frozenset[str]:

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from pydantic import TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 
 from sotkit import InputError, Settings
 from sotkit.core.errors import explain
@@ -28,11 +29,15 @@ from sotkit_harness.evaluation.scores import Entrant, score
 from sotkit_harness.execution.collecting import Collected, workers_for
 from sotkit_harness.execution.parallel import Parallelism, Workers
 from sotkit_harness.execution.passes import Pass
-from sotkit_harness.execution.tracker_specs import TrackerSpec
+from sotkit_harness.execution.tracker_specs import TrackerSpec, identify
 
 _log = logging.getLogger(__name__)
 
 RECORD, RECORD_FORMAT = "tuning.json", 1
+
+
+class _EditedError(InputError):
+    """Trials of different code cannot be compared."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,7 @@ def tune(
             _log.info("Trial %d: %s", len(done), _describe(trial))
             if len(done) == earlier or (len(done) > earlier and trial is _best(done)):
                 changes = dict(spec.settings) | ({} if _best(done) is done[0] else _best(done)["settings"])
-                Export(_part(entry, changes), [], frozenset()).write(out, {})
+                Export(_part(entry, entry.settings(**changes)), [], frozenset()).write(out, {})
             if len(done) >= earlier:
                 _write_record(out, request, done)
     return f"Best: {_describe(_best(done))}. Unchanged: {done[0]['score']:.4f}. Use it with: --tracker {out}"
@@ -96,12 +101,16 @@ def _search(
 
     def outcome(changes: Mapping[str, float]) -> dict[str, Any]:
         settings = dict(spec.settings) | {key: str(value) for key, value in changes.items()}
-        scores = [item.score(workers, replace(spec, settings=tuple(settings.items()))) for item in data]
+        changed = replace(spec, settings=tuple(settings.items()))
+        if identify(workers, [changed])[changed].code != code:
+            raise _EditedError("the tracker's code was edited during the search; the same command starts it anew")
+        scores = [item.score(workers, changed) for item in data]
         return {"score": fmean(scores), "scores": scores}
 
+    code = identify(workers, [spec])[spec].code
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=own.seed % 2**32))
-    values, result = {key: getattr(own, key) for key in space}, outcome({})
+    values, result = {key: own.value_of(key) for key in space}, outcome({})
     with suppress(ValueError):  # the tracker's own values may lie outside the ranges
         study.add_trial(optuna.create_trial(params=values, distributions=space, value=result["score"]))
     while True:
@@ -109,32 +118,38 @@ def _search(
         trial = study.ask(space)
         try:
             values, result = trial.params, outcome(trial.params)
+        except _EditedError:
+            raise
         except InputError as error:
             values, result = trial.params, {"error": str(error)}
         study.tell(trial, result.get("score", 0.0))  # so it learns to avoid settings that fail
 
 
 def _space(settings: Settings, ranges: Sequence[tuple[str, str, str]]) -> dict[str, BaseDistribution]:
-    fields = {
-        key: field
-        for key, field in type(settings).model_fields.items()
-        if field.annotation in (int, float) and key not in HARDWARE_SETTINGS and not field.frozen
-    }
     space: dict[str, BaseDistribution] = {}
     for key, *ends in ranges:
-        if key not in fields:
+        holder, name = settings.holder_of(key)
+        if name not in (fields := _numbers(holder)):
             raise InputError(f"cannot vary {key}; the settings that are numbers are {', '.join(fields)}")
         if key in space:
             raise InputError(f"--vary names {key} twice")
-        allowed: Any = Annotated[fields[key].annotation, fields[key]]
+        allowed: Any = Annotated[fields[name].annotation, fields[name]]
         try:
             low, high = map(TypeAdapter(allowed).validate_python, ends)
         except ValidationError as error:
             raise InputError(f"bad range for {key}: {explain(error)}") from None
         if not 0 < high - low < float("inf"):
             raise InputError(f"bad range for {key}: give two finite numbers, the lower one first")
-        space[key] = (IntDistribution if fields[key].annotation is int else FloatDistribution)(low, high)
+        space[key] = (IntDistribution if fields[name].annotation is int else FloatDistribution)(low, high)
     return space
+
+
+def _numbers(settings: Settings) -> dict[str, FieldInfo]:
+    return {
+        key: field
+        for key, field in type(settings).model_fields.items()
+        if field.annotation in (int, float) and key not in HARDWARE_SETTINGS and not field.frozen
+    }
 
 
 def _read(root: Path, starts: int, folder: Path) -> _DataSet:
@@ -167,7 +182,9 @@ def _describe(trial: Mapping[str, Any]) -> str:
     return f"{trial['score']:.4f} with {settings}" if "score" in trial else f"{settings} failed: {trial['error']}"
 
 
-def _part(entry: Entry, changes: Mapping[str, Any]) -> Part:
-    settings = entry.settings(**changes)
-    experts = [_part(Entry(name), {}) for name in getattr(settings, "experts", ())]
+def _part(entry: Entry, settings: Settings) -> Part:
+    experts = [
+        _part(Entry(name), own)
+        for name, (_, own) in zip(getattr(settings, "experts", ()), settings.of_experts(), strict=False)
+    ]
     return Part(entry, settings, parts={"experts": experts} if experts else {})

@@ -11,7 +11,8 @@ from sotkit.core.registry import Entry
 def describe(name: str) -> str:
     try:
         entry = Entry(name)
-        settings = dict(entry.settings())
+        chosen = entry.settings()
+        settings = {key: getattr(chosen, key) for key in chosen.names()}
         files = [
             path for path in settings.values() if isinstance(path, Path) and (path.parent / weights.MANIFEST).exists()
         ]

@@ -14,9 +14,11 @@ import numpy as np
 import trax
 
 import sotkit
+from sotkit.core.black_box import BlackBox
 from sotkit.core.boxes import Floats
 from sotkit.core.files import sha256
 from sotkit.core.registry import Entry
+from sotkit.core.tracebacks import users_traceback
 from sotkit_harness.adapters.editions import edition
 from sotkit_harness.vot import ABSENCE_PROPERTY, SETTINGS_VARIABLE, TRACKER_VARIABLE, regions
 
@@ -67,6 +69,7 @@ class _Groups:
         self._create_masking = partial(sotkit.TrackerGroup, reference, **settings | {"masks": True})
         self._can_mask = (
             entry.tracker_class.__module__.startswith("sotkit.")
+            and not issubclass(entry.tracker_class, BlackBox)
             and not self.usual.gives_masks
             and "masks" not in settings | entry.definition.settings
         )
@@ -106,7 +109,7 @@ def main() -> None:
             settings = json.loads(os.environ.get(SETTINGS_VARIABLE, "{}"))
             serve(_Groups(os.environ[TRACKER_VARIABLE], settings))
     except sotkit.InputError as error:
-        sys.exit(f"sotkit: error: {error}")
+        sys.exit(f"{users_traceback(error)}\nsotkit: error: {error}".lstrip())
 
 
 if __name__ == "__main__":

@@ -13,13 +13,12 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 import sotkit
 from sotkit import InputError
-from sotkit.core import boxes
+from sotkit.core import boxes, labels
 from sotkit.core.extras import require_extra
 from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.core.registry import Entry
@@ -27,6 +26,7 @@ from sotkit.core.settings import HARDWARE_SETTINGS
 from sotkit.data.annotations import format_boxes
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.evaluation.datasets import read_benchmark
+from sotkit_harness.execution.tracker_specs import TrackerSpec
 from sotkit_harness.vot import BLOCK_BEGIN, BLOCK_END, REGISTRY, SERVER, SETTINGS_VARIABLE, TRACKER_VARIABLE
 from sotkit_harness.vot.stacks import anchors, local_stack
 
@@ -42,7 +42,7 @@ def init_workspace(
     workspace: Path,
     root: Path | None,
     extra: Sequence[str],
-    settings: Mapping[str, Any],
+    settings: Mapping[str, str],
     experiments: Sequence[str] = (),
 ) -> list[str]:
     """Register all trackers, and the `extra` ones with `settings`. Returns their names."""
@@ -56,14 +56,7 @@ def init_workspace(
     if experiments and not root:
         raise InputError("--experiments needs --sequences; an official stack brings its own")
     sequences = read_benchmark(root, videos=False) if root else []
-    trackers: dict[str, tuple[str, Mapping[str, Any]]] = {name: (name, {}) for name in sotkit.list_trackers()}
-    for reference in extra:
-        entry = Entry(reference)
-        values = entry.settings(**settings).model_dump(include=set(settings))
-        is_default = entry.registered and HARDWARE_SETTINGS.issuperset(settings)  # then nothing need be loaded
-        name = entry.name if is_default else sotkit.create(reference, **settings).label
-        # The toolkit starts trackers in a temporary folder.
-        trackers[name] = (reference if entry.registered else str(Path(reference).resolve()), values)
+    trackers = {name: (name, TrackerSpec(name)) for name in sotkit.list_trackers()} | _named(extra, settings)
 
     with exclusive(workspace):
         sequences = _with_plain_names(sequences, _listed(workspace / "sequences"))
@@ -80,6 +73,34 @@ def init_workspace(
     return [name for name in trackers if name in registered]
 
 
+def _named(references: Sequence[str], settings: Mapping[str, str]) -> dict[str, tuple[str, TrackerSpec]]:
+    """By the toolkit's identifier, each tracker's label and its absolute paths: it is started in a temporary folder."""
+    specs, described = [TrackerSpec.of(reference, settings) for reference in references], []
+    for spec in specs:
+        entry = Entry(spec.reference)
+        if spec.reference in sotkit.list_trackers() and HARDWARE_SETTINGS.issuperset(settings):
+            described.append((entry.label(settings), spec.reference, entry.name))  # nothing need be loaded
+        else:
+            tracker = sotkit.create(spec.reference, **dict(spec.settings))
+            described.append((tracker.label, spec.reference, tracker.name))
+    titles = labels.distinct(described)
+    names = labels.distinct(
+        [(labels.identifier(title), spec.reference, title) for title, spec in zip(titles, specs, strict=True)]
+    )
+    return dict(zip(names, zip(titles, specs, strict=True), strict=True))
+
+
+def _with_absolute_paths(spec: TrackerSpec) -> dict[str, str]:
+    """The tracker's own checks know more of its files and folders than a spec does."""
+    if not (given := dict(spec.settings)):
+        return given
+    settings = Entry(spec.reference).settings(**given)
+    for key in given:
+        if isinstance(value := settings.value_of(key), Path | str):
+            given[key] = str(value.resolve()) if isinstance(value, Path) else value
+    return given
+
+
 def _check_stack(path: Path, experiments: Sequence[str]) -> None:
     """A stack is never rewritten: the user may have changed it, and results depend on it."""
     if experiments and path.exists():
@@ -91,7 +112,7 @@ def _check_stack(path: Path, experiments: Sequence[str]) -> None:
             raise InputError(f"{path} has no experiment {missing[0]}; delete it to get a new one, or use a new folder")
 
 
-def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, Any]]]) -> tuple[str, list[str]]:
+def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, TrackerSpec]]) -> tuple[str, list[str]]:
     """The registry's text with sotkit's block brought up to date, and the names in that block.
 
     The user's own entries and comments stay.
@@ -105,20 +126,20 @@ def _with_trackers(path: Path, trackers: Mapping[str, tuple[str, Mapping[str, An
         ours.read_string(old_block, path.name)
     except configparser.Error as error:
         raise InputError(f"cannot read {path}: {error}") from None
-    for name, (reference, settings) in trackers.items():
+    for name, (label, spec) in trackers.items():
         if name in theirs:
             _log.warning("%s has a tracker of its own called %s; ours is left out", path, name)
             ours.remove_section(name)
             continue
         entry = {
-            "label": name,
+            "label": label,
             "protocol": "traxpython",
             "command": SERVER,
             "python": shlex.quote(Path(sys.executable).as_posix()),
-            f"env_{TRACKER_VARIABLE}": reference,
-            f"env_{SETTINGS_VARIABLE}": json.dumps(settings, default=lambda path: str(path.resolve())),
+            f"env_{TRACKER_VARIABLE}": spec.reference,
+            f"env_{SETTINGS_VARIABLE}": json.dumps(_with_absolute_paths(spec)),
         }
-        if Entry(reference).tracker_class.gives_masks:
+        if Entry(spec.reference).tracker_class.gives_masks:
             entry["timeout"] = str(_MASK_TIMEOUT)
         ours[name] = {key: value.replace("%", "%%") for key, value in entry.items()}
     block = io.StringIO()

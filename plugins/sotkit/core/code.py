@@ -8,7 +8,7 @@ import json
 import pkgutil
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import ModuleSpec
@@ -20,7 +20,8 @@ import cv2
 
 from sotkit.core.files import sha256
 
-_OWN_PACKAGES = ("sotkit", "sotkit_harness")
+FILE_MODULE = "sotkit_file_"  # starts the name of a module that was imported by its path
+OWN_PACKAGES = ("sotkit", "sotkit_harness")
 _LIBRARIES = ("av", "numpy", "onnx", "openvino", "pillow", "torch", "transformers")
 _PYTHONS_OWN = Path(sysconfig.get_path("stdlib"))
 _loaded: dict[Path, tuple[object, bytes]] = {}  # a module's spec, and its source as first seen
@@ -51,36 +52,56 @@ def tracker_code(tracker: object) -> str:
 
 
 def outside_code(tracker: object) -> dict[str, str]:
-    """By name, the modules that a user's tracker imports: a digest of the source, or a library's version.
+    """By name, the modules that a user's tracker imports: a digest of the source, or a library's version."""
+    found = {}
+    for name, origin in _reached_by(tracker).items():
+        content = _source_digest(name, origin) if isinstance(origin, Path) else origin
+        found[content if name.startswith(FILE_MODULE) else name] = content  # that name changes when the file moves
+    return found
+
+
+def reached(modules: Sequence[str]) -> dict[str, Path | str]:
+    """By name, these modules and those that they import: the file, or a library's version.
 
     Import statements are followed wherever they stand, and nothing is run.
     """
-    waiting = [kind.__module__ for kind in _classes(tracker)]
-    packages, seen, found = {name.partition(".")[0] for name in waiting}, set(), {}
+    waiting, packages, seen = list(modules), {name.partition(".")[0] for name in modules}, set()
+    found: dict[str, Path | str] = {}
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
-        if name in seen or top in _OWN_PACKAGES:
+        if name in seen or top in OWN_PACKAGES:
             continue
         seen.add(name)
         if top not in packages and (library := _library_version(top)):
             found[top] = library
         elif (spec := _find(name)) and (file := _file(spec)):
-            found[name] = hashlib.sha256(source := _source(name, file)).hexdigest()
-            waiting += [name.rpartition(".")[0] or name, *_imports(source, spec.parent or "")]
+            found[name] = file
+            waiting += [name.rpartition(".")[0] or name, *_imports(_source(name, file), spec.parent or "")]
     return found
 
 
 def unforeseen_modules(tracker: object) -> dict[str, str]:
     """By path, a digest of each other module that a user's tracker may have loaded, by a name that it computed."""
-    foreseen, found = outside_code(tracker), {}
+    foreseen, found = _reached_by(tracker), {}
     for name, module in sys.modules.copy().items() if foreseen else ():
         spec = inspect.getattr_static(module, "__spec__", None)  # a lazy module stays unloaded
-        if name in foreseen or not isinstance(spec, ModuleSpec) or spec.name.partition(".")[0] in _OWN_PACKAGES:
+        is_another_tracker = name.startswith(FILE_MODULE) and "." not in name
+        if name in foreseen or is_another_tracker or not isinstance(spec, ModuleSpec):
             continue
-        if not _is_installed(spec.origin or "") and (file := _file(spec)):
-            found[str(file)] = hashlib.sha256(_source(name, file)).hexdigest()
+        if is_users(spec.name, spec.origin or "") and (file := _file(spec)):
+            found[str(file)] = _source_digest(name, file)
     return found
+
+
+def is_users(module: str, file: str) -> bool:
+    """Whether code is neither sotkit's, nor Python's, nor a library's."""
+    is_others = is_installed(file) or not Path(file).is_absolute() or Path(file).is_relative_to(_PYTHONS_OWN)
+    return not is_others and module.partition(".")[0] not in OWN_PACKAGES
+
+
+def _reached_by(tracker: object) -> dict[str, Path | str]:
+    return reached([kind.__module__ for kind in _classes(tracker)])
 
 
 def _classes(tracker: object) -> Iterator[type]:
@@ -105,21 +126,25 @@ def _find(name: str) -> ModuleSpec | None:
 def _file(spec: ModuleSpec) -> Path | None:
     """None for Python's own modules, and for those without a file."""
     file = Path(spec.origin or "")
-    is_pythons = file.is_relative_to(_PYTHONS_OWN) and not _is_installed(str(file))
+    is_pythons = file.is_relative_to(_PYTHONS_OWN) and not is_installed(str(file))
     return file.absolute() if not is_pythons and file.is_file() else None
 
 
-def _is_installed(file: str) -> bool:
+def is_installed(file: str) -> bool:
     return "site-packages" in file or "dist-packages" in file
 
 
 def _library_version(name: str) -> str | None:
     """Of a package that pip installed. An editable one is followed like the user's own code."""
     folders = getattr(_find(name), "submodule_search_locations", None) or ()
-    if not any(map(_is_installed, folders)):
+    if not any(map(is_installed, folders)):
         return None
     owners = [name] if installed_version(name) else _distributions().get(name, [])
     return " ".join(sorted(filter(None, map(installed_version, owners))))
+
+
+def _source_digest(name: str, file: Path) -> str:
+    return hashlib.sha256(_source(name, file)).hexdigest()
 
 
 def _source(name: str, file: Path) -> bytes:

@@ -1,5 +1,6 @@
 """The settings that every tracker has."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,3 +34,39 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def overridden(cls, values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         """Unchecked values with changes made to them. A subclass lets other settings follow a change."""
         return values | changes
+
+    @classmethod
+    def gathered(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Unchecked values by field. A tracker with experts gathers those that are meant for them."""
+        return values
+
+    @classmethod
+    def names(cls) -> list[str]:
+        """Of the settings that a user can give."""
+        return [key for key, field in cls.model_fields.items() if not field.exclude]
+
+    def of_experts(self) -> Sequence[tuple[str, "Settings"]]:
+        """Each expert's name, and the settings that it runs with."""
+        return ()
+
+    def holder_of(self, key: str) -> tuple["Settings", str]:
+        """The settings that have a key such as `fct.size_rate`, and its name there."""
+        for name, settings in self.of_experts() if "." in key else ():
+            if (rest := within(name, key)) is not None:
+                return settings.holder_of(rest)
+        return self, key
+
+    def value_of(self, key: str) -> Any:
+        return getattr(*self.holder_of(key))
+
+    def is_like(self, other: "Settings") -> bool:
+        """Whether the two track alike, on whatever hardware."""
+        ours, theirs = (settings.model_dump(exclude=set(HARDWARE_SETTINGS)) for settings in (self, other))
+        if ours != theirs:
+            return False
+        return all(a.is_like(b) for (_, a), (_, b) in zip(self.of_experts(), other.of_experts(), strict=True))
+
+
+def within(expert: str, key: str) -> str | None:
+    """What follows an expert's name in a key, or None if the key is not for that expert."""
+    return key[len(expert) + 1 :] if key.lower().startswith(f"{expert.lower()}.") else None

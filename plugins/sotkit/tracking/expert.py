@@ -1,6 +1,7 @@
 """What a method supplies to the loop: it starts on a target, locates it, and learns."""
 
 import math
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import numpy as np
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
+from sotkit.core.errors import InputError
 from sotkit.core.frames import Frame
 from sotkit.core.masks import Mask
 from sotkit.core.settings import Settings
@@ -19,14 +21,39 @@ from sotkit.core.settings import Settings
 class Estimate:
     """Where a target is thought to be in one frame."""
 
-    box: Floats
-    score: float  # confidence in 0..1
+    box: Floats  # x, y, w, h; any four numbers are taken
+    score: float = 1.0  # confidence in 0..1
     lost: bool = False
     rival: float = 0.0  # the score of the best other place, as a share of this one
     evidence: Any = None  # whatever the expert wants back in `accept`
     others: Sequence["Estimate"] = ()  # other places that may hold the target
     provisional: bool = False  # good enough for an answer, but not to learn from
     mask: Mask | None = None
+
+    def __post_init__(self) -> None:
+        if (box := four_numbers(self.box)) is None:
+            raise ValueError(f"an Estimate takes four numbers x, y, w, h, not {reprlib.repr(self.box)}")
+        object.__setattr__(self, "box", box)
+        if not isinstance(self.score, float):
+            object.__setattr__(self, "score", float(np.reshape(_plain(self.score), ())))
+
+
+def four_numbers(value: Any) -> Floats | None:
+    """Of a sequence, an array or a tensor, whose items may be arrays or tensors too. None for anything else."""
+    if isinstance(value, np.ndarray) and value.shape == (4,) and value.dtype == np.float64:
+        return value
+    if not isinstance(items := _plain(value), Sequence):
+        return None
+    try:
+        numbers = np.concatenate([np.ravel(_plain(item)) for item in items])
+    except (TypeError, ValueError):
+        return None
+    return numbers.astype(np.float64) if numbers.size == 4 and numbers.dtype.kind in "iuf" else None
+
+
+def _plain(value: Any) -> Any:
+    """NumPy refuses a tensor that is on a GPU or has a gradient."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 class Correction(NamedTuple):
@@ -100,6 +127,8 @@ class Query(NamedTuple):
         """The expert's estimate, made safe: it is finite, inside the frame and no larger than it."""
         expert, box = self.expert, self.box.copy()
         estimate = expert.locate_again(frame, box, self.attempt) if self.attempt else expert.locate(frame, box)
+        if not isinstance(estimate, Estimate):
+            raise InputError(f"{type(expert).__name__}.locate returned {reprlib.repr(estimate)}, not a sotkit.Estimate")
         return _made_safe(estimate, self.box, frame.size)
 
 

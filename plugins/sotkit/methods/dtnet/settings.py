@@ -7,22 +7,32 @@ from pydantic import Field, field_validator, model_validator
 
 from sotkit.core import weights
 from sotkit.core.errors import WeightsError
-from sotkit.core.registry import Entry, create, list_trackers
+from sotkit.core.registry import Entry, absolute, create
+from sotkit.core.settings import Settings, within
 from sotkit.core.tracker import Tracker
 from sotkit.methods.base import BackboneSettings, NetworkSettings
 from sotkit.tracking.settings import PursuitSettings
 
 _OWN_SETTINGS = {"backbone", "refine", "masks", "refiner", "refiner_size"}
+_READ_BY_THE_LOOP = {"seed", "refine", "masks", "refiner", "refiner_size", "predict_motion", "regions_while_lost"}
 
 
 class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
-    experts: tuple[str, ...] = Field(min_length=2)  # tracker names, definition files or training folders
+    experts: tuple[str, ...] = Field(min_length=2)  # whatever `create` takes
     costs: tuple[float, ...] = ()  # what a frame of each expert takes off the reward, in IoU
     max_share: float = Field(1.0, ge=0, le=1)  # of the frames, for the costliest expert
     sees_features: bool = True  # whether the state holds the box's features, which costs a backbone pass per frame
     doubt_below: float = Field(0.65, ge=0, le=1)  # see `Switch._forced_option`
     recorded_clips: int = Field(0, ge=0)  # train on so many clips, which the costliest expert tracks only once
     joint: bool = False  # while training, also update the experts that were not chosen
+    # What was given as `fct.size_rate`. Fingerprints and written folders have it in the experts' own settings.
+    expert_changes: tuple[tuple[str, Any], ...] = Field((), exclude=True)
+
+    @classmethod
+    def gathered(cls, values: dict[str, Any]) -> dict[str, Any]:
+        changes = tuple((key, value) for key, value in values.items() if "." in key)
+        own = {key: value for key, value in values.items() if "." not in key}
+        return own | {"expert_changes": changes} if changes else own
 
     @field_validator("experts", mode="before")
     @classmethod
@@ -30,10 +40,7 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
         items = value.split(",") if isinstance(value, str) else value
         if not isinstance(items, list | tuple):
             return items
-        names = [str(item).strip() for item in items]
-        return [
-            name if name in list_trackers() or not Path(name).exists() else str(Path(name).resolve()) for name in names
-        ]
+        return [absolute(str(item).strip()) for item in items]
 
     @field_validator("costs", mode="before")
     @classmethod
@@ -50,6 +57,16 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
             raise ValueError("max_share bounds the costliest expert, so it needs costs that differ")
         return self
 
+    @model_validator(mode="after")
+    def _changes_reach_an_expert(self) -> Self:
+        names = [Entry(name).name for name in self.experts] if self.expert_changes else []
+        for key, _ in self.expert_changes:
+            if all(within(name, key) is None for name in names):
+                raise ValueError(f"{key} names none of its experts, which are {', '.join(names)}")
+            if (setting := key.rpartition(".")[2]) in _READ_BY_THE_LOOP:
+                raise ValueError(f"{key} has no effect on an expert; set {setting} itself")
+        return self
+
     @property
     def costliest(self) -> int:
         return max(range(len(self.experts)), key=self.cost)
@@ -58,18 +75,24 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
         return self.costs[option] if self.costs else 0.0
 
     def for_expert(self, entry: Entry) -> dict[str, Any]:
-        """The settings given to DTNet that hold for an expert too. Its backbone goes to those that can run on it."""
+        """DTNet's settings that hold for an expert too, and those given for it. The backbone goes where it fits."""
         given = self.model_fields_set & BackboneSettings.model_fields.keys() - _OWN_SETTINGS
-        fields = entry.tracker_class.settings_class.model_fields
-        if "backbone" in fields and "backbone" in self.model_fields_set and self._carries(entry):
+        kind = entry.tracker_class.settings_class
+        fields = kind.model_fields
+        own = {rest: value for key, value in self.expert_changes if (rest := within(entry.name, key)) is not None}
+        if "backbone" in fields and "backbone" in self.model_fields_set and self._carries(entry.settings(**own)):
             given.add("backbone")
         unrefined = {key: False for key in ("refine", "masks") if key in entry.definition.settings}
-        return unrefined | {key: getattr(self, key) for key in given if key in fields and not fields[key].frozen}
+        shared = unrefined | {key: getattr(self, key) for key in given if key in fields and not fields[key].frozen}
+        return {key: value for key, value in kind.overridden(shared, own).items() if key in shared | own}
 
-    def _carries(self, expert: Entry) -> bool:
+    def of_experts(self) -> list[tuple[str, Settings]]:
+        return [(entry.name, entry.settings(**self.for_expert(entry))) for entry in map(Entry, self.experts)]
+
+    def _carries(self, expert: Settings) -> bool:
         """Whether an expert's weights were trained on this backbone."""
         try:
-            head = weights.verify(Path(str(getattr(expert.settings(), "weights", ""))))
+            head = weights.verify(Path(str(getattr(expert, "weights", ""))))
         except WeightsError:  # such as an authors' checkpoint
             return False
         return head.backbone == weights.verify(self.backbone).sha256
