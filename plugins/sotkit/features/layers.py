@@ -43,7 +43,12 @@ def downsample(x: Tensor) -> Tensor:
 
 
 def upsample(x: Tensor) -> Tensor:
-    return F.interpolate(x, scale_factor=2.0, mode="nearest")
+    if not torch.compiler.is_compiling():
+        return F.interpolate(x, scale_factor=2.0, mode="nearest")
+    # torch.compile turns the gradient of `interpolate` into a scatter, which on a CPU can come out as zero.
+    count, channels, height, width = x.shape
+    repeated = x.permute(0, 2, 3, 1)[:, :, None, :, None].expand(-1, -1, 2, -1, 2, -1)
+    return repeated.reshape(count, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
 
 
 def correlate(keys: Tensor, template: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ from sotkit.training.recipe import BACKBONE_FILE, Job, Recipe
 # Small crops teach the most per second; the others keep the features good at every size that a tracker may use.
 _SMALL, _MEDIUM, _LARGE = PairSpec(128, 38), PairSpec(192, 46), PairSpec(256, 56)
 # A number stands for the refiner's close-ups of that size.
-_CYCLE = (128, _SMALL, 128, 96, _MEDIUM, 128, 128, _LARGE, 128, 96, _SMALL, 128, 128, _MEDIUM, 96, 128)
+_CYCLE = (128, _SMALL, 96, _MEDIUM, 128, _SMALL, 128, _LARGE, 96, 128, _SMALL, 128, _MEDIUM, 96, 128, _SMALL)
 # Making a batch costs as much as learning from it, so each is used again, mirrored, this many steps later.
 _REUSE_GAP = 20 * len(_CYCLE)
 
