@@ -34,7 +34,7 @@ def main() -> None:
     for index, ((action, video), boxes) in enumerate(tqdm(clips.items())):
         (folder := args.out / f"{action}_{index:03}").mkdir(parents=True)
         rows = []
-        with av.open(args.videos / action / f"{video}.avi", metadata_errors="ignore") as container:
+        with av.open(args.videos / action / f"{video}.avi") as container:
             for number, picture in enumerate(container.decode(video=0), 1):
                 if number in boxes:
                     picture.to_image().save(folder / f"{number:04}.jpg", quality=95)

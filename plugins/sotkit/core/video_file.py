@@ -21,9 +21,7 @@ class VideoFile:
         self.path = path
         try:
             # With `sortdts`, an AVI is read by its index; otherwise a hole would renumber the packets behind it.
-            self._container: InputContainer = av.open(
-                str(path.resolve()), container_options={"fflags": "+sortdts"}, metadata_errors="ignore"
-            )
+            self._container: InputContainer = av.open(str(path.resolve()), container_options={"fflags": "+sortdts"})
         except av.FFmpegError as error:
             reason = "it is of another kind, damaged or unfinished" if isinstance(error, ValueError) else error.strerror
             raise InputError(f"cannot read {path} as a video: {reason}") from error

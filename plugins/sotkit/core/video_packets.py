@@ -108,7 +108,7 @@ def _is_spliced(path: str, stream_index: int) -> bool:
     """Whether a Matroska file lacks bytes, although it reaches its last frame."""
     if not os.path.isfile(path) or _announced_bytes(path) <= os.path.getsize(path):
         return False
-    with av.open(path, metadata_errors="ignore") as container:
+    with av.open(path) as container:
         stream = next(stream for stream in container.streams.video if stream.index == stream_index)
         try:
             deque(Packets(container, stream)._read(lambda: None), maxlen=0)
