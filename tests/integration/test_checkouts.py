@@ -84,6 +84,20 @@ def test_pytracking_frames_are_rgb_and_its_workers_get_a_copy(clip, expected, mo
     assert answers == [{"target_bbox": box, "object_presence_score": score} for box, score in expected]
 
 
+def test_a_descendant_of_pytracking_is_served_if_it_is_the_one_imported(clip, monkeypatch):
+    def host(name, parameter_name, dataset_name, run_id=None, display_name=None, result_only=False):
+        return SimpleNamespace(dataset_name=dataset_name, run_id=run_id, display_name=display_name)
+
+    monkeypatch.setitem(sys.modules, "lib.test.evaluation", SimpleNamespace(Tracker=host))
+    entry = pytracking.create("ncc", run_id=2, reach=5)
+    assert (entry.run_id, entry.display_name) == (2, "ncc+reach=5")
+    adapter, (frames, boxes) = entry.tracker_class(entry.get_parameters(), entry.dataset_name), clip
+    assert not adapter.params.save_all_boxes
+    adapter.initialize(frames[0], {"init_bbox": boxes[0].tolist()})
+    expected = sotkit.create("ncc", reach=5).track(frames[:2], boxes[0])[0][1]
+    assert adapter.track(frames[1], {"gt_bbox": boxes[1]})["target_bbox"] == expected.tolist()
+
+
 def test_without_its_checkout_pytracking_is_an_error():
     with pytest.raises(sotkit.InputError, match="pytracking's checkout"):
         pytracking.create()

@@ -16,6 +16,7 @@ from test_vot import stored_boxes, vot
 
 import sotkit
 import toy_benchmarks as toy
+from sotkit.core import labels
 from sotkit.core.boxes import overlap
 from sotkit.core.registry import Entry
 from sotkit_harness.cli import main
@@ -114,10 +115,10 @@ def test_two_versions_stay_apart_and_never_share_a_helper(cli, tmp_path):
 
 
 def test_a_moved_file_keeps_its_name_and_another_trackers_edit_does_not_count(cli, tmp_path):
-    shutil.copy("mine.py", "other.py")
-    assert sotkit.create("other.py:Mine").name == sotkit.create("mine.py:Mine").name
-    cli(*(command := ["eval", "data", "--tracker", "mine.py:Mine", "other.py:Plain", "--out", "out"]))
-    edit("other.py", "+= self.step", "-= self.step")
+    shutil.copy("mine.py", "other.PY")
+    assert sotkit.create("other.PY:Mine").name == sotkit.create("mine.py:Mine").name
+    cli(*(command := ["eval", "data", "--tracker", "mine.py:Mine", "other.PY:Plain", "--out", "out"]))
+    edit("other.PY", "+= self.step", "-= self.step")
     assert "Mine: reusing 2 stored results\n" in cli(*command)
 
 
@@ -135,11 +136,15 @@ def test_an_edit_stops_a_search(cli_error):
     assert "edited during" in cli_error("tune", "data", "--tracker", "mine.py:Mine", "--vary", "step=1:3", "--out", "o")
 
 
-def test_the_toolkit_runs_it(cli):
+def test_the_toolkit_runs_it_and_notices_an_edit_and_logs_its_traceback(cli):
     printed = cli("vot", "init", "w", "--sequences", "data/a", "--tracker", "mine.py:Plain", "--set", "step=1.5")
     assert "Plain-step-1_5" in printed
     vot("w", "evaluate", "Plain-step-1_5")
     assert stored_boxes("w/results/Plain-step-1_5/baseline/a/a_001.txt")[:2, 0].tolist() == [6.5, 8]
+    edit("mine.py", "+= self.step", '+= self.größe["x"]')
+    vot("w", "evaluate", "Plain-step-1_5")
+    assert "mine.py" in next(Path("w/logs").iterdir()).read_text()
+    assert Path("w/results/Plain-step-1_5@earlier1/baseline/a/a_001.txt").exists()
 
 
 @pytest.mark.parametrize("kind", ["Mine", "Plain"])
@@ -285,7 +290,7 @@ def test_only_the_seed_is_left_out_of_a_family():
         return TrackerSpec.of("mine.py:Mine", settings).identity()
 
     first, second, other = identity(step="1"), identity(step="1", seed="4"), identity(step="2")
-    assert (second.name, second.unseeded_name) == ("Mine+step=1.0+seed=4", first.name)
+    assert (second.name, labels.without_seed(second.name)) == ("Mine+step=1.0+seed=4", first.name)
     assert first.digest != second.digest
     assert first.family == second.family != other.family
     edit("mine.py", "x + 1", "x + 2")

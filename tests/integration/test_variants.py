@@ -64,6 +64,11 @@ def test_definitions_extend_each_other_and_name_themselves(tmp_path):
     assert Entry(definition(tmp_path / "c.yaml", "extends: b.yaml")).label({}) == "c"
 
 
+def test_a_name_keeps_its_letters_however_they_were_typed(tmp_path):
+    assert Entry(definition(tmp_path / "a.yaml", "extends: ncc\nname: Mu\u0308ller\xa02")).name == "Müller 2"
+    assert Entry(definition(tmp_path / "试验.yaml", "extends: ncc")).label({}) == "试验"
+
+
 def test_new_weights_bring_their_backbone_along(tmp_path):
     text = f"extends: goturn-stylized\nsettings: {{weights: {SHIPPED / 'goturn.safetensors'}}}"
     assert Entry(definition(tmp_path / "a.yaml", text)).settings() == Entry("goturn").settings()

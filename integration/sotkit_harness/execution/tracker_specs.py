@@ -28,11 +28,6 @@ class Identity:
     origin: str = ""  # whose work a published method's results are; empty for any other tracker
     code: str = ""  # a digest of the code alone
 
-    @property
-    def unseeded_name(self) -> str:
-        """The label that it has with its default seed."""
-        return labels.without_seed(self.name)
-
 
 @dataclass(frozen=True)
 class TrackerSpec:

@@ -41,6 +41,17 @@ def _private_pipe() -> Iterator[None]:
             os.dup2(copy, descriptor)
 
 
+@contextmanager
+def _with_traceback() -> Iterator[None]:
+    """Once the server exists, the toolkit hears nothing of an error but its message, which must be ASCII."""
+    try:
+        yield
+    except Exception as error:
+        if traceback := users_traceback(error):
+            raise sotkit.InputError(traceback.encode("ascii", "replace").decode()) from None
+        raise
+
+
 @dataclass(frozen=True)
 class _Target:
     """How one object is to be answered."""
@@ -85,7 +96,10 @@ def serve(groups: _Groups) -> None:
     group = groups.usual
     targets: list[_Target] = []
     formats = [trax.Region.RECTANGLE, trax.Region.POLYGON, trax.Region.MASK]
-    with trax.Server(formats, [trax.Image.PATH], tracker_name=groups.edition, multiobject=True) as server:
+    with (
+        trax.Server(formats, [trax.Image.PATH], tracker_name=groups.edition, multiobject=True) as server,
+        _with_traceback(),
+    ):
         while (request := server.wait()).type not in (trax.TraxStatus.QUIT, trax.TraxStatus.ERROR):
             frame = sotkit.Frame(request.image["color"].path())
             if request.type == trax.TraxStatus.INITIALIZE:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -26,6 +27,7 @@ class Definition(BaseModel, frozen=True, extra="forbid", validate_by_name=True, 
     @field_validator("name")
     @classmethod
     def _can_name_a_folder(cls, name: str) -> str:
+        name = unicodedata.normalize("NFKC", name)  # for accents and spaces as they are pasted
         if name != name.strip(" .") or not re.fullmatch(r"[\w +.()-]+", name):
             raise ValueError("it takes letters, digits and _-+(), with spaces or dots between them")
         return name

@@ -24,7 +24,7 @@ OPENCV_TRACKERS = {
 
 def split_file(reference: str) -> tuple[Path, str] | None:
     """The file and the class of `FILE.py:Class`, or of `FILE.py` with an empty class. None for anything else."""
-    match = re.fullmatch(r"(.+\.py)(?::([\w.]*))?", reference)
+    match = re.fullmatch(r"(.+\.py)(?::([\w.]*))?", reference, re.IGNORECASE)
     return (Path(os.path.expanduser(match[1])), match[2] or "") if match else None
 
 

@@ -1,6 +1,7 @@
 """Trackers by reference: the shipped ones, those of other packages, and a user's own files."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -64,7 +65,7 @@ class Entry:
             self._is_trained = path.name == DEFINITION_FILE and path.with_name(weights.MANIFEST).exists()
             definition, self.folder = Definition.read(path), path.parent
             self._place = path.parent if path.name == DEFINITION_FILE else path.with_suffix("")
-            self.name = definition.name or labels.plain(self._place.name)
+            self.name = definition.name or re.sub(r"[^\w-]", "_", self._place.name)
             return definition
         if references.names_class(text):
             self.name, self._place = text.rpartition(":")[2], path.resolve()
