@@ -101,6 +101,16 @@ def test_modules_beside_the_file_are_found_and_followed(statement, tmp_path, mon
     assert sotkit.create(reference).name != name
 
 
+def test_an_edit_while_the_file_loads_counts_only_once_it_runs():
+    edit(
+        "mine.py", "import sotkit", "import sotkit, pathlib; pathlib.Path(__file__).write_text(open('next.py').read())"
+    )
+    write(Path("next.py"), CHEAP.replace("x + 1", "x + 2"))
+    assert (
+        sotkit.create("mine.py:Mine").name != sotkit.create("mine.py:Mine").name == sotkit.create("next.py:Mine").name
+    )
+
+
 def test_two_versions_stay_apart_and_never_share_a_helper(cli, tmp_path):
     for folder, step in (("old", 0), ("new", 2)):
         write(

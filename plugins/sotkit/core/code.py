@@ -77,7 +77,7 @@ def reached(modules: Sequence[str]) -> dict[str, Path | str]:
             found[top] = library
         elif (spec := _find(name)) and (file := _file(spec)):
             found[name] = file
-            waiting += [name.rpartition(".")[0] or name, *_imports(_source(name, file), spec.parent or "")]
+            waiting += [name.rpartition(".")[0] or name, *_imports(source(name, file), spec.parent or "")]
     return found
 
 
@@ -144,10 +144,10 @@ def _library_version(name: str) -> str | None:
 
 
 def _source_digest(name: str, file: Path) -> str:
-    return hashlib.sha256(_source(name, file)).hexdigest()
+    return hashlib.sha256(source(name, file)).hexdigest()
 
 
-def _source(name: str, file: Path) -> bytes:
+def source(name: str, file: Path) -> bytes:
     """An edit does not count while Python still runs the module as it was loaded."""
     if not (module := sys.modules.get(name)):
         return file.read_bytes()
@@ -158,11 +158,11 @@ def _source(name: str, file: Path) -> bytes:
 
 
 @cache
-def _imports(source: bytes, package: str) -> list[str]:
+def _imports(text: bytes, package: str) -> list[str]:
     """The names that may be modules. `from a import b` gives both `a` and `a.b`."""
     names: list[str] = []
     with suppress(SyntaxError, ValueError):  # a compiled module, or one that cannot be run
-        for node in ast.walk(ast.parse(source)):
+        for node in ast.walk(ast.parse(text)):
             match node:
                 case ast.Import():
                     names += [alias.name for alias in node.names]

@@ -23,8 +23,8 @@ _as_loaded: dict[str, dict[str, tuple[Path, str]]] = {}  # per file: its modules
 
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        """Python's cache would miss an edit that keeps the size, within a second of the last."""
-        return self.source_to_code(self.get_data(self.path), self.path)
+        """The very bytes that digests are made of. Python's cache would miss a quick edit that keeps the size."""
+        return self.source_to_code(code.source(fullname, Path(self.path)), self.path)
 
 
 class _Finder:
