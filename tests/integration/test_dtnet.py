@@ -95,10 +95,12 @@ def test_the_video_names_the_expert_with_its_value_and_termination(cli, benchmar
         "dtnet-atom-siamrpnpp",
         "--video",
         tmp_path / "v.mp4",
+        "--details",
     )
     details = written[1::2]
     assert len(set(details)) > 10
-    assert all(re.fullmatch(r"(atom|siamrpnpp)  Q [+-]\d\.\d{3}  termination [01]\.\d\d", text) for text in details)
+    pattern = r"score [01]\.\d\d  (atom|siamrpnpp)  Q [+-]\d\.\d{3}  termination [01]\.\d\d"
+    assert all(re.fullmatch(pattern, text) for text in details)
 
 
 def test_ablate_compares_the_switch_with_every_rule(cli, benchmark_root):

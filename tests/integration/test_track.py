@@ -4,7 +4,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from fractions import Fraction
-from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -17,6 +16,7 @@ from sotkit.data.sequences import find_sequences
 from sotkit_harness.cli import main
 from sotkit_harness.media.decoding import pictures
 from sotkit_harness.tools.track import Painter
+from sotkit_harness.tools.track_targets import Sighting
 from videos import BOX, picture, punch_hole, write_video
 
 TRACK = ("track", "--tracker", "ncc", "--box", BOX)
@@ -233,10 +233,9 @@ def test_an_option_with_one_value_is_not_given_twice(cli_error, frames, option, 
 
 
 def test_the_video_shows_deep_and_resized_frames_steadily_at_the_first_size():
-    painter, box = Painter(), np.array([[30.0, 40, 24, 20]])
-    tracker = SimpleNamespace(label="", status=str, score=1, lost=False, mask=None)
+    painter, seen = Painter(), Sighting(1, np.array([30.0, 40, 24, 20]), 1, False, None, "")
     counts = 7000 + picture(1).astype(np.uint16)
-    first = painter.paint(Frame(counts), box, [tracker])
-    second = painter.paint(Frame(counts.repeat(2, 0).repeat(2, 1)), 2 * box, [tracker])
+    first = painter.paint(Frame(counts), [seen])
+    second = painter.paint(Frame(counts.repeat(2, 0).repeat(2, 1)), [seen._replace(box=2 * seen.box)])
     assert first[70:].std() > 30
     np.testing.assert_allclose(second, first.astype(int), atol=2)

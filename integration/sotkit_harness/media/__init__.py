@@ -1,1 +1,1 @@
-"""Pictures in and out: decoding, cameras, drawing, video, and the generated clip."""
+"""Pictures in and out: decoding, live sources, drawing, video, and the generated clip."""

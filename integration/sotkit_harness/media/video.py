@@ -1,26 +1,27 @@
 """Annotated pictures, and writing them as a video."""
 
+import colorsys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
-from av.container import OutputContainer
 
-from sotkit import Frame, InputError
+from sotkit import Frame
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.core.masks import Mask
-from sotkit_harness.media.partial_files import keeping_partial
+from sotkit_harness.media.encoding import Playback, encoding
 
-_CONTAINERS = {".mp4": "mp4", ".avi": "avi", ".mkv": "matroska", ".mov": "mov"}
-_H264 = {"preset": "veryfast", "crf": "20", "bf": "0", "colorspace": "smpte170m", "color_range": "tv"}
+Colour = tuple[int, ...]
+
 _COLOURS = ((60, 220, 60), (255, 170, 40), (80, 170, 255), (240, 90, 220))
 _LOST_COLOUR = (255, 60, 60)
+_BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
+_GOLDEN_TURN = 0.381966  # of the colour wheel; steps of this size keep neighbours far apart
+_GRID_STEPS, _GRID_LINES = (50, 100, 200, 500, 1000, 2000), 21
 
 
 @dataclass(frozen=True)
@@ -33,84 +34,86 @@ class Mark:
 
 
 def annotate(frame: Frame, marks: Sequence[Mark], dashed: bool = False) -> Pixels:
-    """With `dashed`, the boxes take turns along their edges, so that each shows where several coincide."""
-    picture, weight = frame.pixels().copy(), max(1, min(frame.size) // 480)
-    line = 0
+    """Boxes with a legend, for answers on one target. With `dashed`, each shows even where several coincide."""
+    picture, line = frame.pixels().copy(), 0
     for index, mark in enumerate(marks):
         colour = _LOST_COLOUR if mark.lost else _COLOURS[index % len(_COLOURS)]
-        if mark.mask is not None:
-            picture[mark.mask] = picture[mark.mask] // 2 + np.array(colour, np.uint8) // 2
-        if dashed:
-            _draw_dashes(picture, mark.box, colour, 2 * weight, index, len(marks))
-        else:
-            cv2.rectangle(picture, np.rint(mark.box).astype(int).tolist(), colour, 2 * weight)
+        _draw_shape(picture, mark, colour, index, len(marks) if dashed else 1)
         for text in filter(None, (f"{mark.label} lost" if mark.lost else mark.label, mark.detail)):
+            _draw_tag(picture, text, 0, line * _tag_height(picture), colour, _BLACK)
             line += 1
-            corner = (8 * weight, 20 * weight * line)
-            cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5 * weight, colour, weight, cv2.LINE_AA)
     return picture
 
 
-def _draw_dashes(picture: Pixels, box: Floats, colour: Sequence[int], weight: int, turn: int, turns: int) -> None:
+def draw_targets(frame: Frame, marks: dict[int, Mark]) -> Pixels:
+    """Each box has its label above it, and the colour of its id. The box of a lost target is dashed."""
+    picture = frame.pixels().copy()
+    for target, mark in marks.items():
+        _draw_shape(picture, mark, colour_of(target), 0, 2 if mark.lost else 1)
+    height = _tag_height(picture)
+    for target, mark in marks.items():
+        left, top, _, box_height = np.rint(mark.box).astype(int).tolist()
+        lines = list(filter(None, (f"{mark.label} lost" if mark.lost else mark.label, mark.detail)))
+        top = top - len(lines) * height if top >= len(lines) * height else top + box_height
+        for index, text in enumerate(lines):
+            _draw_tag(picture, text, left - _weight(picture), top + index * height, _BLACK, colour_of(target))
+    return picture
+
+
+def colour_of(target: int) -> Colour:
+    """A light one, on which black text can be read."""
+    hue = (1 / 3 + (target - 1) * _GOLDEN_TURN) % 1
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.6, 1))
+
+
+def with_grid(pixels: Pixels) -> Pixels:
+    """Lines at round coordinates, with their values along the top and the left edge."""
+    height, width = pixels.shape[:2]
+    step = next(step for step in _GRID_STEPS if step * _GRID_LINES > max(width, height))
+    picture, weight = pixels.copy(), _weight(pixels)
+    for offset in range(2 * weight):  # a light line beside a dark one shows on any ground
+        for lines in (picture[step + offset - weight :: step], picture[:, step + offset - weight :: step]):
+            lines[:] = lines // 2 + (127 if offset >= weight else 0)
+    for x in range(step, width, step):
+        _draw_tag(picture, str(x), x, 0, _WHITE, _BLACK)
+    for y in range(step, height, step):
+        _draw_tag(picture, str(y), 0, y, _WHITE, _BLACK)
+    return picture
+
+
+def _weight(picture: Pixels) -> int:
+    return max(1, min(picture.shape[:2]) // 480)
+
+
+def _tag_height(picture: Pixels) -> int:
+    return max(18, min(picture.shape[:2]) // 32)
+
+
+def _draw_tag(picture: Pixels, text: str, left: int, top: int, ink: Colour, ground: Colour) -> None:
+    """Text on a filled rectangle, which is moved if it would leave the picture."""
+    font, height, weight = cv2.FONT_HERSHEY_SIMPLEX, _tag_height(picture), _weight(picture)
+    scale, margin = height / 36, height // 5
+    width = cv2.getTextSize(text, font, scale, weight)[0][0] + 2 * margin
+    left, top = max(min(left, picture.shape[1] - width), 0), max(min(top, picture.shape[0] - height), 0)
+    cv2.rectangle(picture, (left, top, width, height), ground, cv2.FILLED)
+    cv2.putText(picture, text, (left + margin, top + height * 3 // 4), font, scale, ink, weight, cv2.LINE_AA)
+
+
+def _draw_shape(picture: Pixels, mark: Mark, colour: Colour, turn: int, turns: int) -> None:
     """The picture is cut into diagonal stripes, and the box is drawn in one of every `turns` of them."""
-    outline = cv2.rectangle(np.zeros(picture.shape[:2], np.uint8), np.rint(box).astype(int).tolist(), 1, weight)
-    rows, columns = np.nonzero(outline)
+    if mark.mask is not None:
+        picture[mark.mask] = picture[mark.mask] // 2 + np.array(colour, np.uint8) // 2
+    box, weight = np.rint(mark.box).astype(int).tolist(), 2 * _weight(picture)
+    if turns == 1:
+        cv2.rectangle(picture, box, colour, weight)
+        return
+    rows, columns = np.nonzero(cv2.rectangle(np.zeros(picture.shape[:2], np.uint8), box, 1, weight))
     is_drawn = (rows + columns) // (3 * weight) % turns == turn
     picture[rows[is_drawn], columns[is_drawn]] = colour
 
 
 @contextmanager
 def video_writer(path: Path, fps: float) -> Iterator[Callable[[Pixels], None]]:
-    """Yield a function that appends an RGB picture of the first one's size. A video that cannot be ended is dropped."""
-    if (container := _CONTAINERS.get(path.suffix.lower())) is None:
-        raise InputError(f"the video {path} must end in .mp4, .avi, .mkv or .mov")
-    with keeping_partial(path, "the video so far is") as scratch:
-        encoder = _Encoder(path, scratch, container, fps)
-        try:
-            yield encoder.write
-        except BaseException:
-            with suppress(InputError):
-                encoder.finish()
-            raise
-        encoder.finish()
-
-
-class _Encoder:
-    """H.264 with 4:2:0 colour, as browsers play it."""
-
-    def __init__(self, path: Path, scratch: Path, container: str, fps: float) -> None:
-        self._path, self._scratch, self._count, self._has_failed = path, scratch, 0, False
-        options = {"movflags": "+faststart"} if container in ("mp4", "mov") else {}
-        self._file: OutputContainer = av.open(str(scratch.absolute()), "w", container, container_options=options)
-        rate = Fraction(fps).limit_denominator(10_000)
-        self._stream = self._file.add_stream("libx264", rate, dict(_H264), pix_fmt="yuv420p")
-
-    def write(self, picture: Pixels) -> None:
-        height, width = picture.shape[:2]
-        if height % 2 or width % 2:  # 4:2:0 needs even sides
-            picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
-        if not self._count:
-            self._stream.height, self._stream.width = picture.shape[:2]
-        frame = av.VideoFrame.from_ndarray(picture, "rgb24")
-        frame.pts, self._count = self._count, self._count + 1
-        with self._writing():
-            self._file.mux(self._stream.encode(frame))
-
-    def finish(self) -> None:
-        is_whole = False
-        try:
-            with self._writing(), self._file:
-                if self._count and not self._has_failed:
-                    self._file.mux(self._stream.encode(None))
-            is_whole = not self._has_failed
-        finally:
-            if not is_whole and self._scratch != self._path:
-                self._scratch.unlink(missing_ok=True)
-
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except av.FFmpegError as error:
-            self._has_failed = True
-            raise InputError(f"cannot write the video {self._path}: {error.strerror}") from error
+    """Yield a function that appends an RGB picture of the first one's size to a silent video."""
+    with encoding(path, Playback(fps)) as encoder:
+        yield encoder.write

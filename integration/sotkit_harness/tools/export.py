@@ -12,14 +12,14 @@ from torch import Tensor
 
 import sotkit
 from sotkit import InputError
-from sotkit.core.files import exclusive, replacing
-from sotkit.core.frame_files import list_visible
+from sotkit.core.files import replacing
 from sotkit.core.registry import Entry
 from sotkit.features.cpu_engine import CpuEngine
 from sotkit.features.graphs import onnx_graph
 from sotkit.features.runtime import Call, recorded_calls
 from sotkit_harness.media.traffic import traffic_clip
 from sotkit_harness.reports.tables import table
+from sotkit_harness.tools.track_outputs import new_folder
 
 DESCRIPTION, DESCRIPTION_FORMAT = "graphs.json", 1
 _TOLERANCE = 1e-3  # of the largest error, relative to the largest value
@@ -30,9 +30,7 @@ def export(name: str, settings: Mapping[str, Any], out: Path) -> str:
     entry = Entry(name)
     if "compiled" not in entry.tracker_class.settings_class.model_fields:
         raise InputError(f"{name} has no network to export")
-    with exclusive(out):
-        if list_visible(out):
-            raise InputError(f"{out} is not empty; give a new folder")
+    with new_folder(out):
         return _export(name, entry, settings, out)
 
 

@@ -23,13 +23,15 @@ class Packets:
         # Raw streams and AVI get timestamps by counting, which shows no hole.
         is_raw = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
         self.are_timed = self._format != "avi" and not is_raw
+        self._is_file = os.path.isfile(container.name)
         self._previous: av.Packet[Any] | None = None
         self._end = 0
         self.is_spliced = False  # known once reading has begun
 
     def read(self, on_seam: Callable[[], None]) -> Iterator["av.Packet[Any]"]:
         """`on_seam` is called where packets may be missing. Raises EOFError if the file ends before it should."""
-        self.is_spliced = self._format == "matroska" and _is_spliced(self._container.name, self._stream.index)
+        if self._format == "matroska" and self._is_file:
+            self.is_spliced = _is_spliced(self._container.name, self._stream.index)
         for packet in self._read(on_seam):
             if self.is_spliced:  # nothing shows where
                 on_seam()
@@ -72,7 +74,7 @@ class Packets:
 
     def _follows_broken_cells(self, packet: "av.Packet[Any]") -> bool:
         """FFmpeg flags a packet where whole cells are missing, but not where it has had to search for the next one."""
-        if packet.pos is None or self._container.size is None or self._container.size <= 0:
+        if packet.pos is None or not self._is_file:
             return False
         start, self._end = self._end, packet.pos
         if not start or packet.pos <= start:
@@ -106,7 +108,7 @@ class Packets:
 
 def _is_spliced(path: str, stream_index: int) -> bool:
     """Whether a Matroska file lacks bytes, although it reaches its last frame."""
-    if not os.path.isfile(path) or _announced_bytes(path) <= os.path.getsize(path):
+    if _announced_bytes(path) <= os.path.getsize(path):
         return False
     with av.open(path) as container:
         stream = next(stream for stream in container.streams.video if stream.index == stream_index)

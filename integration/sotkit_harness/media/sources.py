@@ -1,0 +1,95 @@
+"""All that `sotkit track` reads: files, cameras, stream addresses and standard input."""
+
+import os
+import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from time import monotonic
+
+import av
+import cv2
+from av.container import InputContainer
+
+from sotkit import Frame, InputError
+from sotkit.core.footage import Footage, Shot, as_shots, open_footage, usable_fps
+from sotkit.core.video_file import VideoFile
+from sotkit_harness.media.live import keeping_up
+
+TIMEOUT = 10.0  # seconds without an answer from a stream
+_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp")
+_ADDRESS = re.compile(r"://|:.*@")  # also a mistyped one, which must not be shown as a missing file
+# Measuring the frame rate would hold the first frames back, and RTSP over UDP loses packets.
+_LIVE_OPTIONS = {"fpsprobesize": "0", "rtsp_flags": "prefer_tcp"}
+
+
+def source_file(source: str) -> Path | None:
+    """The file or folder that `source` names, even if it is missing. None for any other kind of source."""
+    is_other = source.isdecimal() or _ADDRESS.search(source)
+    return None if source == "-" or (is_other and not os.path.exists(source)) else Path(source)
+
+
+def open_source(source: str, is_live: bool = False) -> AbstractContextManager[Footage]:
+    """`is_live` makes a stream or standard input count as live, whatever it seems to be."""
+    if path := source_file(source):
+        if is_live:
+            raise InputError(f"--live is for streams and standard input, and {path} is neither")
+        return open_footage(path)
+    if source.isdecimal():
+        return _open_camera(int(source))
+    if source == "-":
+        if os.isatty(0):
+            raise InputError("standard input is a terminal; pipe a video into it")
+        return _open_stream(VideoFile("standard input", partial(_open, "fd:", is_live, None)), is_live)
+    scheme, _, rest = source.partition("://")
+    if scheme.lower() not in _SCHEMES:
+        raise InputError(f"the source is no file, and an address must begin with {'://, '.join(_SCHEMES)}://")
+    # Cameras take passwords in every part of an address, so no message has any of it.
+    video = VideoFile("the stream", partial(_open, f"{scheme.lower()}://{rest}", True, TIMEOUT))
+    return _open_stream(video, is_live or not _has_known_end(video.container))
+
+
+def _open(address: str, may_be_live: bool, timeout: float | None) -> InputContainer:
+    options = _LIVE_OPTIONS if may_be_live else {}
+    return av.open(address, container_options=options, timeout=timeout)
+
+
+def _has_known_end(container: InputContainer) -> bool:
+    if container.format.name in ("hls", "dash", "rtsp"):  # a size would be that of the playlist
+        return bool(container.duration)
+    return bool(container.size) and container.format.name != "mpjpeg"
+
+
+@contextmanager
+def _open_stream(video: VideoFile, is_live: bool) -> Iterator[Footage]:
+    pictures = video.live_pictures() if is_live else video.pictures()
+    shots = _then(as_shots(pictures), video.close)
+    with closing(keeping_up(shots) if is_live else shots) as taken:
+        yield Footage(taken, length=video.length, fps=usable_fps(video.fps), is_live=is_live, video=video)
+
+
+@contextmanager
+def _open_camera(number: int) -> Iterator[Footage]:
+    capture = cv2.VideoCapture(number)
+    if not capture.isOpened():
+        raise InputError(f"cannot open camera {number}")
+    with closing(keeping_up(_then(_camera_shots(capture, number), capture.release))) as shots:
+        yield Footage(shots, fps=usable_fps(capture.get(cv2.CAP_PROP_FPS)), is_live=True)
+
+
+def _camera_shots(capture: cv2.VideoCapture, camera: int) -> Iterator[Shot]:
+    count, start = 0, 0.0
+    while (result := capture.read())[0]:
+        count, now = count + 1, monotonic()
+        start = start or now
+        yield Shot(count, now - start, Frame(result[1][..., ::-1]))
+    raise InputError(f"camera {camera} stopped after {count} frames")
+
+
+def _then(shots: Iterator[Shot], close: Callable[[], None]) -> Generator[Shot, None, None]:
+    """The thread that reads a source also closes it, so that this never happens in the middle of a read."""
+    try:
+        yield from shots
+    finally:
+        close()
