@@ -54,3 +54,18 @@ class Masks(Boxes):
 class Sluggish(Boxes):
     def accept(self, frame, estimate):
         time.sleep(0.12)
+
+
+class Patch(sotkit.Tracker):
+    """Stays where it is, with a mask."""
+
+    gives_masks = True
+
+    def start(self, frame, box, rng):
+        pass
+
+    def start_masked(self, frame, box, mask, rng):
+        return masks.filled(box, frame.size)
+
+    def locate(self, frame, box):
+        return sotkit.Estimate(box, 0.9, mask=masks.filled(box, frame.size))

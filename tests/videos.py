@@ -67,3 +67,29 @@ def punch_hole(path, first=25, last=33):
     data[middles[first] : middles[last]] = bytes(middles[last] - middles[first])
     path.write_bytes(data)
     return path
+
+
+def square_at(number):
+    """The box of the white square in a frame of `write_phone_clip`, as a player shows it."""
+    return np.array([10 + number, 20 + 2 * number, 24, 20])
+
+
+def write_phone_clip(path, times, beep_at):
+    """Stored on its side with pixels of 3:4, at these times in 1/600 s. Its sound is silent but for a short beep."""
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream("libx264", 30, {"g": "10"}, width=160, height=96, time_base=Fraction(1, 600))
+        stream.codec_context.sample_aspect_ratio = Fraction(3, 4)
+        stream.set_display_rotation(-90)
+        sound = file.add_stream("aac", 44100, layout="mono")
+        seconds = np.arange(44100 * (times[-1] + 20) // 600) / 44100
+        wave = np.sin(2 * np.pi * 880 * seconds) * ((seconds >= beep_at) & (seconds < beep_at + 0.1))
+        samples = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "flt", "mono")
+        samples.sample_rate, samples.pts = 44100, 0
+        file.mux(sound.encode(samples) + sound.encode(None))
+        for number, time in enumerate(times, 1):
+            upright = cv2.rectangle(np.zeros((160, 96, 3), np.uint8), square_at(number).tolist(), (255,) * 3, -1)
+            frame = av.VideoFrame.from_ndarray(np.rot90(upright).copy(), "rgb24")
+            frame.pts, frame.time_base = int(time), Fraction(1, 600)
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode(None))
+    return path

@@ -1,11 +1,16 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from sotkit import Frame
+from sotkit.core.boxes import overlap
 from sotkit.features.crops import Window, crop
 from sotkit.features.openvino_import import openvino
+from sotkit_harness.media.video import video_writer
 from sotkit_harness.tools import export
 
 
@@ -31,6 +36,17 @@ def test_the_exported_graphs_find_the_target_when_wired_as_described(cli, clip, 
     cells = made["FCTHead.search:cells"].reshape(6, -1)
     x, y, w, h = window.to_crop(truth[6])
     assert cells[2:, cells[0].argmax()] == pytest.approx([x, y, x + w, y + h], abs=4)
+
+
+def test_the_example_tracks_with_the_graphs_and_no_pytorch(cli, clip, tmp_path):
+    cli("export", "fct", "--out", tmp_path / "graphs")
+    with video_writer(tmp_path / "in.mp4", 25) as write:
+        for frame in clip[0]:
+            write(frame)
+    script = "import runpy, sys; sys.modules.update(torch=None, sotkit=None); runpy.run_path(sys.argv.pop(1), {}, '__main__')"
+    example, box = Path(__file__).parents[2] / "docs/examples/track_onnx.py", ",".join(map(str, clip[1][0]))
+    command = [sys.executable, "-c", script, example, tmp_path / "graphs", tmp_path / "in.mp4", box]
+    assert overlap(np.loadtxt(subprocess.check_output(command).split(), delimiter=","), clip[1]).min() > 0.6
 
 
 @pytest.mark.parametrize("method", ["dtnet-atom-siamrpnpp", "noisyotnet", "goturn", "cfnet"])

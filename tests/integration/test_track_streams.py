@@ -1,0 +1,156 @@
+"""Stream addresses and standard input."""
+
+import base64
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
+from pathlib import Path
+from threading import Event
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from programs import serving
+from sotkit.core.footage import read_frames
+from sotkit_harness.media import live, sources
+from videos import BOX, picture, write_video
+
+TRACK = ("track", "--tracker", "ncc", "--box", BOX)
+SLOW = ("track", "--tracker", "toy_trackers:Sluggish", "--box", BOX, "--format", "csv")
+COMMAND = (sys.executable, "-m", "sotkit_harness")
+SECRET = "hunter2"
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+def camera(count, period=0.0, then=lambda: None):
+    """It sends Motion JPEG to whoever has the password."""
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_known = self.headers["Authorization"] == f"Basic {base64.b64encode(b'me:hunter2').decode()}"
+            self.send_response(200 if is_known else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            if is_known:
+                with suppress(ConnectionError):
+                    self.send_frames()
+
+        def send_frames(self):
+            for number in range(1, count + 1):
+                data = cv2.imencode(".jpg", picture(number % 100))[1].tobytes()
+                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(data)
+                self.wfile.write(head + data + b"\r\n")
+                time.sleep(period)
+            then()
+
+        def log_message(self, *_):
+            pass
+
+    return serving(Camera)
+
+
+def rows(text):
+    return np.genfromtxt(text.splitlines(), delimiter=",", names=True)
+
+
+def test_a_camera_is_tracked_and_its_password_is_stored_nowhere(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "LONGEST_LAG", 60)
+    monkeypatch.setenv("SOTKIT_CACHE", str(tmp_path / "cache"))
+    with camera(20) as host:
+        for name in ("a.csv", "a.json", "a.xml"):
+            cli(*TRACK, f"http://me:{SECRET}@{host}/", "--out", tmp_path / name, "--video", tmp_path / "a.mp4")
+    np.testing.assert_allclose(rows((tmp_path / "a.csv").read_text())["x"], 30 + np.arange(1, 21) // 2, atol=1)
+    assert len(list(read_frames(tmp_path / "a.mp4"))) == 20
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
+
+
+def test_no_error_shows_a_password(cli_error):
+    with camera(3) as host, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        causes = {
+            f"http://you:{SECRET}@{host}/": "401",
+            f"HTTP://{host}/video?user=me&pwd={SECRET}": "401",
+            f"rtsp://me:{SECRET}@127.0.0.1:{deaf.getsockname()[1]}/": "refused",
+            f"htp://me:{SECRET}@{host}/": "must begin with rtsp://",
+            f"rtsp:/me:{SECRET}@{host}/": "must begin with",
+            f"me:{SECRET}@{host}/": "must begin with",
+        }
+        for address, cause in causes.items():
+            assert cause in (message := cli_error(*TRACK, address))
+            assert SECRET not in message
+        assert "cannot be read again" in cli_error(*TRACK, f"http://me:{SECRET}@{host}/", "--both-ways")
+
+
+def test_a_slow_tracker_does_not_fall_behind_a_live_source(cli):
+    ended = []
+    with camera(150, 0.02, lambda: ended.append(time.monotonic())) as host:
+        found = rows(cli(*SLOW, f"http://me:{SECRET}@{host}/"))
+    assert time.monotonic() - ended[0] < 8  # all frames would take 15 s more
+    assert (found["frame"][0], found["frame"][-1]) == (1, 150)
+    assert len(found) < 100
+    assert found["time"][-1] > 2
+
+
+def test_a_stream_that_stalls_keeps_the_rows_so_far(cli_error, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "TIMEOUT", 2)
+    monkeypatch.setattr(live, "LONGEST_LAG", 60)
+    with camera(30, then=(over := Event()).wait) as host:
+        try:
+            message = cli_error(*TRACK, f"http://me:{SECRET}@{host}/", "--out", tmp_path / "a.txt")
+        finally:
+            over.set()
+    assert "the stream broke off after frame 30" in message
+    assert len((tmp_path / "a.txt").read_text().split()) == 30
+
+
+def test_rows_of_a_live_source_appear_at_once_and_ctrl_c_ends_it_well():
+    with camera(10_000, 0.03) as host:
+        command = [*COMMAND, *TRACK, f"http://me:{SECRET}@{host}/"]
+        default_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=default_sigint) as process:
+            assert process.stdout.readline() == b"30.000,40.000,24.000,20.000\n"
+            process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            assert len(process.stdout.readlines()) < 200  # fewer than fill a buffer
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["in.mp4", "in.mkv", "in.ts", "in.m3u8"])
+def test_a_file_on_a_server_loses_no_frame(cli, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(live, "LONGEST_LAG", 0)
+    video = write_video(tmp_path / name, muxing={"movflags": "+faststart"} if name == "in.mp4" else {})
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as host:
+        assert cli(*TRACK, f"http://{host}/{name}", "--format", "csv") == cli(*TRACK, video, "--format", "csv")
+
+
+def test_standard_input_gives_the_rows_of_the_file(cli, tmp_path):
+    video = write_video(tmp_path / "in.mkv")
+    piped = subprocess.check_output([*COMMAND, *TRACK, "-", "--format", "csv"], input=video.read_bytes())
+    assert piped.decode() == cli(*TRACK, video, "--format", "csv")
+
+
+def test_live_standard_input_skips_frames_and_keeps_their_numbers_and_times(tmp_path):
+    with av.open(str(video := write_video(tmp_path / "in.ts", count=400, bf="0"))) as file:
+        assert file.format.name == "mpegts"
+    done = subprocess.run(
+        [*COMMAND, *SLOW, "-", "--live", "--end", "200"],
+        input=video.read_bytes(),
+        capture_output=True,
+        cwd=Path(__file__).parents[1],
+    )
+    found = rows(done.stdout.decode())
+    assert len(found) < 150
+    assert b"were skipped to keep up" in done.stderr
+    np.testing.assert_allclose(found["time"], (found["frame"] - 1) / 25, atol=1e-3)
