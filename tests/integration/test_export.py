@@ -43,7 +43,10 @@ def test_the_example_tracks_with_the_graphs_and_no_pytorch(cli, clip, tmp_path):
     with video_writer(tmp_path / "in.mp4", 25) as write:
         for frame in clip[0]:
             write(frame)
-    script = "import runpy, sys; sys.modules.update(torch=None, sotkit=None); runpy.run_path(sys.argv.pop(1), {}, '__main__')"
+    script = """
+import runpy, sys
+sys.modules.update(torch=None, sotkit=None)
+runpy.run_path(sys.argv.pop(1), run_name="__main__")"""
     example, box = Path(__file__).parents[2] / "docs/examples/track_onnx.py", ",".join(map(str, clip[1][0]))
     command = [sys.executable, "-c", script, example, tmp_path / "graphs", tmp_path / "in.mp4", box]
     assert overlap(np.loadtxt(subprocess.check_output(command).split(), delimiter=","), clip[1]).min() > 0.6

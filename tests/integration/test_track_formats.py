@@ -19,7 +19,6 @@ from toy_trackers import SIZE, corner, paint
 PLACES = {(1, 3): (40, 30), (2, 3): (42, 30), (2, 8): (90, 70), (3, 8): (90, 73), (4, 3): (46, 31), (4, 8): (90, 76)}
 BOXES = {key: [*place, 30, 20] for key, place in PLACES.items()}
 with_and_without_masks = pytest.mark.parametrize("kind", ["Boxes", "Masks"])
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
 
 @pytest.fixture
@@ -83,7 +82,9 @@ def test_cvat(cli, command, tmp_path, kind):
             assert [float(shape.get(name)) for name in ("xtl", "ytl", "xbr", "ybr")] == [x, y, x + 30, y + 20]
         else:
             points = np.loadtxt(shape.get("points").split(";"), delimiter=",")
-            np.testing.assert_array_equal(masks.enclosing_box(drawn := supervision.polygon_to_mask(points, SIZE)), BOXES[key])
+            np.testing.assert_array_equal(
+                masks.enclosing_box(drawn := supervision.polygon_to_mask(points, SIZE)), BOXES[key]
+            )
             assert (drawn != corner(x, y)).sum() < 5
 
 

@@ -45,7 +45,9 @@ def draw(screen, words, drags, keys):
                 window = subprocess.run(search, env=screen, capture_output=True, text=True).stdout.strip()
             steps = []
             for x1, y1, x2, y2 in ZOOM * np.array(drags):
-                steps += f"mousemove -w {window} {x1} {y1} mousedown 1 mousemove -w {window} {x2} {y2} mouseup 1".split()
+                steps += (
+                    f"mousemove -w {window} {x1} {y1} mousedown 1 mousemove -w {window} {x2} {y2} mouseup 1".split()
+                )
             subprocess.run(["xdotool", *steps, "sleep", "1", "key", *keys], env=screen, check=True)
             return process.communicate(timeout=120)
         finally:

@@ -12,7 +12,6 @@ from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 from pathlib import Path
 from threading import Event
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -62,7 +61,7 @@ def camera(count, period=0.0, then=lambda: None):
 
 
 def rows(text):
-    return np.genfromtxt(text.splitlines(), delimiter=",", names=True)
+    return np.genfromtxt(text.splitlines(), delimiter=",", names=True, ndmin=1)
 
 
 def test_a_camera_is_tracked_and_its_password_is_stored_nowhere(cli, tmp_path, monkeypatch):
@@ -70,7 +69,8 @@ def test_a_camera_is_tracked_and_its_password_is_stored_nowhere(cli, tmp_path, m
     monkeypatch.setenv("SOTKIT_CACHE", str(tmp_path / "cache"))
     with camera(20) as host:
         for name in ("a.csv", "a.json", "a.xml"):
-            cli(*TRACK, f"http://me:{SECRET}@{host}/", "--out", tmp_path / name, "--video", tmp_path / "a.mp4")
+            outputs = "--out", tmp_path / name, "--video", tmp_path / "a.mp4"
+            cli(*TRACK, f"http://me:{SECRET}@{host}/", "--end", 20, *outputs)
     np.testing.assert_allclose(rows((tmp_path / "a.csv").read_text())["x"], 30 + np.arange(1, 21) // 2, atol=1)
     assert len(list(read_frames(tmp_path / "a.mp4"))) == 20
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
@@ -96,22 +96,24 @@ def test_no_error_shows_a_password(cli_error):
 def test_a_slow_tracker_does_not_fall_behind_a_live_source(cli):
     ended = []
     with camera(150, 0.02, lambda: ended.append(time.monotonic())) as host:
-        found = rows(cli(*SLOW, f"http://me:{SECRET}@{host}/"))
+        found = rows(cli(*SLOW, f"http://me:{SECRET}@{host}/", "--end", 150))
     assert time.monotonic() - ended[0] < 8  # all frames would take 15 s more
     assert (found["frame"][0], found["frame"][-1]) == (1, 150)
     assert len(found) < 100
     assert found["time"][-1] > 2
 
 
-def test_a_stream_that_stalls_keeps_the_rows_so_far(cli_error, tmp_path, monkeypatch):
+@pytest.mark.parametrize("cause", ["it timed out", "the connection was closed"])
+def test_a_break_keeps_the_rows_so_far(cli_error, tmp_path, monkeypatch, cause):
     monkeypatch.setattr(sources, "TIMEOUT", 2)
     monkeypatch.setattr(live, "LONGEST_LAG", 60)
-    with camera(30, then=(over := Event()).wait) as host:
+    over = Event()
+    with camera(30, then=over.wait if cause == "it timed out" else over.set) as host:
         try:
             message = cli_error(*TRACK, f"http://me:{SECRET}@{host}/", "--out", tmp_path / "a.txt")
         finally:
             over.set()
-    assert "the stream broke off after frame 30" in message
+    assert f"the stream broke off after frame 30: {cause}" in message
     assert len((tmp_path / "a.txt").read_text().split()) == 30
 
 
@@ -142,8 +144,7 @@ def test_standard_input_gives_the_rows_of_the_file(cli, tmp_path):
 
 
 def test_live_standard_input_skips_frames_and_keeps_their_numbers_and_times(tmp_path):
-    with av.open(str(video := write_video(tmp_path / "in.ts", count=400, bf="0"))) as file:
-        assert file.format.name == "mpegts"
+    video = write_video(tmp_path / "in.ts", count=400, bf="0")
     done = subprocess.run(
         [*COMMAND, *SLOW, "-", "--live", "--end", "200"],
         input=video.read_bytes(),

@@ -1,14 +1,16 @@
 """`--boxes`: targets that enter, are corrected and end."""
 
+from dataclasses import replace
+
 import motmetrics
 import numpy as np
 import pytest
-from conftest import SHARED_DATA
 
+from conftest import SHARED_DATA
 from sotkit import InputError
 from sotkit.core.boxes import overlap
 from sotkit_harness.tools.track_boxes import read_given
-from toy_trackers import corner, paint
+from toy_trackers import Boxes, corner, paint
 
 HEADER = "frame,target,x,y,w,h\n"
 # Parked cars that the dev set's `traffic` passes, by frame. The boxes are model-labelled, on frames of 640x360.
@@ -73,8 +75,17 @@ def test_a_target_ends_only_if_it_has_left_for_good(track, places, losses):
     assert columns(text, "lost") == [(lost,) for lost in losses]
 
 
+def test_a_weak_find_where_a_target_left_does_not_bring_it_back(track, monkeypatch):
+    scores, locate = iter([0.9, 0.1, 0.5, 0.5, 0.85, 0.5]), Boxes.locate
+    monkeypatch.setattr(Boxes, "locate", lambda *words: replace(locate(*words), score=next(scores)))
+    text = track([[(125, 50)]] * 2 + [[None]] + [[(125, 50)]] * 4, "1,1,125,50,30,20\n")
+    assert columns(text, "lost") == [(0,), (0,), (1,), (1,), (1,), (0,), (0,)]
+
+
 def test_a_new_row_starts_an_ended_target_again(track):
-    text = track([[(125, 50)], [None], [None], [(5, 5)], [(6, 5)]], "1,1,125,50,30,20\n4,1,5,5,30,20\n", "--patience", 1)
+    text = track(
+        [[(125, 50)], [None], [None], [(5, 5)], [(6, 5)]], "1,1,125,50,30,20\n4,1,5,5,30,20\n", "--patience", 1
+    )
     assert columns(text, "frame", "target", "x") == [(1, 1, 125), (2, 1, 125), (4, 1, 5), (5, 1, 6)]
 
 
@@ -141,7 +152,7 @@ def test_three_real_cars_come_out_as_three_ids_that_an_outside_scorer_reads(cli,
     found = motmetrics.io.loadtxt(tmp_path / "cars.txt")[["X", "Y", "Width", "Height"]]
     frames = {car: rows.index.get_level_values("FrameId") for car, rows in found.groupby("Id")}
     assert {car: numbers.min() for car, numbers in frames.items()} == {4: 50, 11: 105, 7: 130}
-    assert frames[4].max() < 125  # the van has left by then
+    assert frames[4].max() < 125  # the van has left by then, and the white car looks much like it
     scorer = motmetrics.MOTAccumulator()
     for (number, car), box in sorted(truth.items()):
         answers = found.loc[number]

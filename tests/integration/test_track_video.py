@@ -23,7 +23,8 @@ from videos import BOX, square_at, write_phone_clip, write_video
 TIMES = np.cumsum([0, *np.random.default_rng(0).integers(11, 45, 39)])  # in 1/600 s
 BEEP = 1.2
 PAGE = """<video muted autoplay src="out.mp4"></video><script>
-const video = document.querySelector("video"), tell = facts => fetch("/", {method: "POST", body: JSON.stringify(facts)});
+const video = document.querySelector("video");
+const tell = facts => fetch("/", {method: "POST", body: JSON.stringify(facts)});
 video.onerror = () => tell({error: video.error.message});
 video.onended = () => {
   const canvas = new OffscreenCanvas(96, 160).getContext("2d");
@@ -79,10 +80,11 @@ def test_a_phone_clip_keeps_its_times_sound_and_shape(track_phone, tmp_path, fir
     assert len(sound) / 48000 == pytest.approx(times[-1] - times[0], abs=0.1)
 
 
-@pytest.mark.parametrize("suffix", [".mkv", ".mov", ".avi"])
-def test_other_containers_have_every_frame_and_the_sound(track_phone, tmp_path, suffix):
+@pytest.mark.parametrize(("suffix", "slack"), [(".mov", 1e-6), (".mkv", 1e-3), (".avi", 0.3)])
+def test_other_containers_have_every_frame_and_the_sound(track_phone, tmp_path, suffix, slack):
+    """AVI has a constant rate."""
     track_phone(video=f"out{suffix}")
-    np.testing.assert_allclose(frame_times(tmp_path / f"out{suffix}"), TIMES / 600, atol=0.1)
+    np.testing.assert_allclose(frame_times(tmp_path / f"out{suffix}"), TIMES / 600, atol=slack)
     with av.open(str(tmp_path / f"out{suffix}")) as file:
         assert max(np.abs(frame.to_ndarray()).max() for frame in file.decode(audio=0)) > 0.5
 

@@ -16,7 +16,9 @@ from sotkit.core.masks import Mask
 from sotkit_harness.tools.track_boxes import Given
 
 _EDGE = 0.5  # in the box's sides; nearer than this to the frame's edge, a target may leave unseen
-_JUMP = 3.0  # in the box's sides; what is found this far from where a target left is another object
+_JUMP = 2.0  # in the box's sides; what is found this far from where a target left is another object
+_RETURN = 0.8  # of its usual score, which a target must reach to be back
+_SCORE_RATE = 0.05  # per frame, at which the usual score follows
 
 
 class Sighting(NamedTuple):
@@ -33,6 +35,7 @@ class _Target:
     group_id: int
     held: Floats  # the last box that was not lost
     frames_outside: int = 0
+    usual_score: float | None = None
 
 
 class Follower:
@@ -55,8 +58,13 @@ class Follower:
         trackers = dict(zip(self._group.ids, self._group.trackers, strict=True))
         sightings = []
         for target, state in sorted(self._targets.items()):
-            box = given[target] if target in given else found[state.group_id]
-            sightings.append(self._judge(target, box, trackers[state.group_id], shot.frame.size))
+            tracker, box, lost = trackers[state.group_id], state.held, False
+            if target not in given:
+                box, lost = self._judge(state, found[state.group_id], tracker, shot.frame.size)
+            mask = tracker.mask if tracker.mask is not None and not lost and tracker.mask.any() else None
+            sightings.append(Sighting(target, box, tracker.score, lost, mask, tracker.status()))
+            if state.frames_outside == self._patience:
+                self._group.remove(self._targets.pop(target).group_id)
         return sightings
 
     def _update(self, shot: Shot) -> dict[int, Floats]:
@@ -73,19 +81,18 @@ class Follower:
             group_id = self._group.add(shot.frame, box)
         self._targets[target] = _Target(group_id, box)
 
-    def _judge(self, target: int, box: Floats, tracker: Tracker, size: Size) -> Sighting:
-        """A tracker goes on searching for a target that has left, and in traffic it soon finds a look-alike."""
-        state, lost = self._targets[target], tracker.lost
-        may_leave = self._patience is not None and _is_at_edge(state.held, size)
-        if may_leave and (lost or boxes.distance(box, state.held) > _JUMP):
-            box, lost = state.held, True
-            state.frames_outside += 1
-            if state.frames_outside == self._patience:
-                self._group.remove(self._targets.pop(target).group_id)
-        elif not lost:
+    def _judge(self, state: _Target, box: Floats, tracker: Tracker, size: Size) -> tuple[Floats, bool]:
+        """The box, and whether it is lost. A tracker searches on for a target that has left, and finds look-alikes."""
+        usual = tracker.score if state.usual_score is None else state.usual_score
+        if self._patience and _is_at_edge(state.held, size):
+            is_weak = state.frames_outside > 0 and tracker.score < _RETURN * usual
+            if tracker.lost or is_weak or boxes.distance(box, state.held) > _JUMP:
+                state.frames_outside += 1
+                return state.held, True
+        if not tracker.lost:
             state.held, state.frames_outside = box, 0
-        mask = tracker.mask if tracker.mask is not None and not lost and tracker.mask.any() else None
-        return Sighting(target, box, tracker.score, lost, mask, tracker.status())
+            state.usual_score = usual + _SCORE_RATE * (tracker.score - usual)
+        return box, tracker.lost
 
 
 def _is_at_edge(box: Floats, size: Size) -> bool:

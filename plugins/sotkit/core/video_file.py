@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from errno import EIO
 from fractions import Fraction
 from functools import partial
 from itertools import dropwhile
@@ -117,7 +118,8 @@ class VideoFile:
                         time = frame.time - origin
                     yield number, time, self._upright_pixels(frame)
         except av.FFmpegError as error:
-            raise InputError(f"{self.name} broke off after frame {number}: {_reason(error)}") from None
+            reason = "the connection was closed" if error.errno == EIO else _reason(error)
+            raise InputError(f"{self.name} broke off after frame {number}: {reason}") from None
         if not number:
             raise InputError(f"{self.name} holds no frames that can be decoded")
 
