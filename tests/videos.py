@@ -21,11 +21,15 @@ def shown_number(pixels):
     return sum(int(pixels[8, 16 * bit + 8, 1] > 127) << bit for bit in range(8))
 
 
-def write_video(path, codec="libx264", count=60, *, ticks=None, audio_seconds=0, rate=25, muxing=None, **options):
+def write_video(
+    path, codec="libx264", count=60, *, ticks=None, audio_seconds=0, rate=25, muxing=None, title=None, **options
+):
     """`ticks` are the frames' timestamps, in periods of `rate`."""
     with av.open(str(path), "w", container_options=muxing or {}) as file:
         pixel_format = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         stream = file.add_stream(codec, rate, {"g": "10", **options}, width=128, height=96, pix_fmt=pixel_format)
+        if title:
+            file.metadata["title"] = stream.metadata["title"] = stream.metadata["handler_name"] = title
         if audio_seconds:
             sound = file.add_stream("mp2" if path.suffix in (".avi", ".ts") else "aac", 48000, layout="mono")
             silence = av.AudioFrame.from_ndarray(np.zeros((1, 48000 * audio_seconds), np.int16), "s16", "mono")

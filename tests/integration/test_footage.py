@@ -7,7 +7,7 @@ from PIL import Image
 from sotkit import InputError
 from sotkit.core.footage import open_footage, read_frames
 from sotkit.core.image_pages import has_pages
-from videos import picture, punch_hole, remux, shown_number, write_still, write_video
+from videos import BOX, picture, punch_hole, remux, shown_number, write_still, write_video
 
 UNEVEN = np.cumsum([0, *np.random.default_rng(0).choice([1, 1, 2, 9], 59)])
 OPEN_GOP = {"x264-params": "open-gop=1:bframes=3:b-adapt=0:scenecut=0:repeat-headers=1"}
@@ -24,6 +24,16 @@ def until_the_error(path):
     with open_footage(path) as footage, pytest.raises(InputError, match="damaged") as error:
         pairs.extend((shot.number, shown_number(shot.frame.pixels())) for shot in footage.shots)
     return pairs, str(error.value)
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "flv", "ts"])
+def test_metadata_that_is_not_utf8_does_no_harm(cli, tmp_path, suffix):
+    path = write_video(tmp_path / f"in.{suffix}", count=5, audio_seconds=1, title="Cafe Muller")
+    data = path.read_bytes()
+    assert b"Cafe Muller" in data
+    path.write_bytes(data.replace(b"Cafe Muller", "Café Müller".encode("latin-1")))
+    cli("track", path, "--tracker", "ncc", "--box", BOX, "--start", 3, "--both-ways", "--video", tmp_path / "out.mp4")
+    assert shown(path) == shown(tmp_path / "out.mp4") == [1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ class Encoder:
         if height % 2 or width % 2:  # 4:2:0 needs even sides
             picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
         if not self._last:
-            self._stream.height, self._stream.width = picture.shape[:2]
+            self._stream.codec_context.height, self._stream.codec_context.width = picture.shape[:2]
         frame = av.VideoFrame.from_ndarray(picture, "rgb24")
         timestamp = self._timestamp(time)
         frame.pts, frame.time_base, self._last = timestamp, self._tick, (timestamp, time)
@@ -145,7 +145,7 @@ def _sound_frames(source: Path, start: float) -> Generator[av.AudioFrame, None, 
             if file.streams.audio:
                 _log.warning("the sound of %s cannot be decoded, and is left out", source)
             return
-        layout = "mono" if stream.channels == 1 else "stereo"
+        layout = "mono" if stream.codec_context.channels == 1 else "stereo"
         options = {"async": "1", "first_pts": "0", "min_hard_comp": "0.02"}
         resampler = av.AudioResampler("fltp", layout, _SAMPLE_RATE, _SAMPLES_PER_PACKET, options)
         try:

@@ -20,8 +20,6 @@ from sotkit_harness.media.live import keeping_up
 TIMEOUT = 10.0  # seconds without an answer from a stream
 _SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp")
 _ADDRESS = re.compile(r"://|:.*@")  # also a mistyped one, which must not be shown as a missing file
-# Measuring the frame rate would hold the first frames back, and RTSP over UDP loses packets.
-_LIVE_OPTIONS = {"fpsprobesize": "0", "rtsp_flags": "prefer_tcp"}
 
 
 def source_file(source: str) -> Path | None:
@@ -51,7 +49,9 @@ def open_source(source: str, is_live: bool = False) -> AbstractContextManager[Fo
 
 
 def _open(address: str, may_be_live: bool, timeout: float | None) -> InputContainer:
-    options = _LIVE_OPTIONS if may_be_live else {}
+    options = {"fpsprobesize": "0"} if may_be_live else {}  # measuring the rate would hold the first frames back
+    if address.startswith("rtsp"):
+        options["rtsp_flags"] = "prefer_tcp"  # UDP loses packets
     return av.open(address, container_options=options, timeout=timeout)
 
 

@@ -49,7 +49,7 @@ class VideoFile:
         if not best.codec_context:
             self.close()
             raise InputError(f"{name} has a codec that PyAV cannot decode")
-        best.thread_count = 1
+        best.codec_context.thread_count = 1
         self.fps = float(best.average_rate or best.guessed_rate or 0)
         self.length = best.frames or None  # as announced, which counts frames that an edit has cut off
         self.tick = tick = best.time_base
@@ -60,7 +60,7 @@ class VideoFile:
         period = 1 / (best.guessed_rate * tick) if self._packets.are_timed and best.guessed_rate and tick else None
         self._numbering = Numbering(period, self._packets.are_indexed)
         # Timestamps that were made up by counting packets are out of order where frames are stored out of order.
-        self._is_shuffled = not self._packets.are_timed and best.has_b_frames
+        self._is_shuffled = not self._packets.are_timed and best.codec_context.has_b_frames
         self._matrix: NDArray[np.int32] | None = None
         self._sound_frames = 0  # before the first damage
         self._timestamps = array("q")  # of the frames from the first on, for as long as they can be sought by them
