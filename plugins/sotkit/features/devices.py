@@ -22,12 +22,18 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware, and not by emulation."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def low_precision(device: torch.device) -> torch.autocast:
     """Eager PyTorch in bfloat16 where the device really has it, and in float16 on other CUDA devices."""
     if device.type == "cuda":
-        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16 if has_bfloat16 else torch.float16)
-    return torch.autocast(device.type, torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+        return torch.autocast("cuda", torch.bfloat16 if has_bfloat16(device) else torch.float16)
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 
 
 class _Limit(NamedTuple):

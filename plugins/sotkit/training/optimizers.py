@@ -1,12 +1,29 @@
 """Optimisers and the learning-rate schedule."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn, optim
+from torch.overrides import TorchFunctionMode
 
 from sotkit.features.backbone import Backbone
+from sotkit.features.devices import has_bfloat16
 from sotkit.features.layers import Pointwise
+
+
+class _WithoutBfloat16(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return args[0].clone() if func is Tensor.bfloat16 else func(*args, **(kwargs or {}))
+
+
+class Muon(optim.Muon):
+    """PyTorch's always multiplies in bfloat16. A device that only emulates that is far quicker in float32."""
+
+    def step(self, closure: Any = None) -> Any:
+        with nullcontext() if has_bfloat16(self.param_groups[0]["params"][0].device) else _WithoutBfloat16():
+            return super().step(closure)
 
 
 def head_optimizers(
@@ -19,7 +36,7 @@ def head_optimizers(
     matrices = [matrix for matrix in matrices if matrix in learning]
     rest = [p for p in together.parameters() if p in learning and all(p is not matrix for matrix in matrices)]
     return [
-        optim.Muon(matrices, lr=rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, lr=rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         optim.AdamW(rest, lr=rate, weight_decay=0.01, fused=True),
     ]
 
