@@ -105,6 +105,7 @@ def test_bad_variants_are_named(text, cause, tmp_path):
 def test_a_setting_reaches_its_expert_alone_and_outranks_the_shared_one():
     changes = {"crop_size": 160, "context": 4.0, "fct.crop_size": 192, "fct.size_rate": 0.125, "compiled": False}
     tracker = sotkit.create("dtnet-fct-siamfc", **changes)
+    assert [expert.label for expert in tracker.experts] == ["fct", "siamfc"]
     fct, siamfc = (expert.settings for expert in tracker.experts)
     assert (fct.size_rate, fct.crop_size, fct.context) == (0.125, 192, pytest.approx(4.8))
     assert siamfc == Entry("siamfc").settings(crop_size=160, context=4.0, compiled=False)

@@ -165,7 +165,8 @@ def create(name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> Tracke
     with BUILDING, _nested(name, settings):
         entry = Entry(name)
         tracker = entry.tracker_class(entry.settings(**settings))
-    tracker.label = entry.label(settings)
+    is_expert = _nesting.get() is not None  # its changes show in the label of the tracker that it serves
+    tracker.label = entry.name if is_expert else entry.label(settings)
     # Harnesses reuse stored results by name alone, so other weights, settings or code need another name.
     kind = entry.definition.tracker_class.rpartition(":")[2]
     content = code.digest(kind, tracker.fingerprint(), code.tracker_code(tracker))
