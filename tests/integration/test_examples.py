@@ -58,8 +58,14 @@ def examples(language, sources):
     found = {}
     for page in sources:
         for number, code in enumerate(code_blocks(page, language), 1):
-            found.setdefault(code, pytest.param(code, id=f"{page.stem}-{number}"))
+            found.setdefault(code, pytest.param(page, code, id=f"{page.stem}-{number}"))
     return list(found.values())
+
+
+def saved_files(page):
+    """By name, the blocks that the reader is told to save."""
+    pattern = r"Save this [\w ]*as `([\w.]+)`.*?^```\w+\n(.*?)^```"
+    return dict(re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE))
 
 
 def commands(code):
@@ -98,12 +104,15 @@ def example_files(tmp_path_factory, benchmark_root, stills_root):
 
 
 @pytest.fixture
-def folder(example_files, tmp_path, monkeypatch):
+def folder(example_files, page, tmp_path, monkeypatch):
     monkeypatch.chdir(here := shutil.copytree(example_files, tmp_path / "here"))
+    monkeypatch.setattr(sys, "path", sys.path.copy())  # loading a user's file adds its folder
+    for name, text in saved_files(page).items():
+        toy.write(here / name, text)
     return here
 
 
-@pytest.mark.parametrize("code", examples("sh", pages.list_pages()))
+@pytest.mark.parametrize(("page", "code"), examples("sh", pages.list_pages()))
 @pytest.mark.usefixtures("folder")
 def test_shell_examples(code, cli, monkeypatch, request):
     runnable = [command for command in commands(code) if not matching(CANNOT_RUN, command)]
@@ -141,7 +150,7 @@ def run_vot(words, cli):
     assert any(Path().glob(left[words[0]]))
 
 
-@pytest.mark.parametrize("code", examples("python", [*pages.list_pages(), OLD_PAGE]))
+@pytest.mark.parametrize(("page", "code"), examples("python", [*pages.list_pages(), OLD_PAGE]))
 @pytest.mark.usefixtures("folder", "checkouts")
 def test_python_examples(code, clip, request):
     if reason := matching(CANNOT_RUN, code):
