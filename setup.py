@@ -12,6 +12,7 @@ setup(
     },
     package_data={
         "sotkit": ["py.typed"],
+        "sotkit.data.layouts": ["attributes/*.csv"],
         "sotkit_harness": ["py.typed"],
         "sotkit_harness.reports": ["templates/*.html"],
         "sotkit.tracker_defs": ["*.yaml"],

@@ -19,6 +19,10 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
+    package = ROOT / "plugins"
+    tables = [path.relative_to(package) for path in package.glob("sotkit/data/layouts/attributes/*")]
+    assert len(tables) == 3
+    assert all((site / table).exists() for table in tables)
 
     demo = "import sotkit.weights as w, sotkit_harness.cli as c; print(w.__file__, c.__file__); c.main(['demo'])"
     environment = os.environ | {"PYTHONPATH": str(site)}
