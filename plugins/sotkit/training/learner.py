@@ -9,6 +9,7 @@ from torch import Tensor, nn, optim
 from sotkit.core.errors import InputError
 from sotkit.features.devices import low_precision
 from sotkit.training import processes
+from sotkit.training.gradient_check import GradientCheck
 from sotkit.training.optimizers import rate_factor
 from sotkit.training.recipe import Job, Recipe
 
@@ -26,6 +27,7 @@ class Learner:
         self._parameters = [p for group in self._groups() for p in group["params"] if p.requires_grad]
         self._scaler = torch.amp.GradScaler(job.device.type, 2.0**10, enabled=_uses_float16(job.device))
         self._failures = 0
+        self._check = GradientCheck(recipe.networks) if job.compile else None
         recipe.networks.train()
 
     def step(self, number: int) -> dict[str, float]:
@@ -39,6 +41,8 @@ class Learner:
         total = scaler.scale(sum(losses.values(), torch.zeros((), device=self.job.device)))
         if losses:
             total.backward()
+        if self._check:  # before averaging, which gives zeros to the layers that this step did not use
+            self._check.after_backward()
         processes.average_gradients(self._parameters)
         processes.copy_from_first(recipe.networks.buffers())
         if all(parameter.grad is None for parameter in self._parameters):
