@@ -1,5 +1,7 @@
 """Training runs of a tracker that costs nothing."""
 
+import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -22,6 +24,17 @@ def write_clip(folder, seed, speed=1.0):
 def write_definition(recipe):
     lines = "format: 1", "class: toy_recipes:Drifter", f"recipe: toy_recipes:{recipe}", "settings: {weights: none}"
     Path("toy.yaml").write_text("\n".join(lines))
+
+
+def documented(page, language):
+    """The one block of code in this language on a page of the docs."""
+    text = (TESTS.parent / "docs" / page).read_text(encoding="utf-8")
+    (code,) = re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return code
+
+
+def documented_commands(page):
+    return [shlex.split(line)[1:] for line in documented(page, "console").splitlines()]
 
 
 def speed(folder):

@@ -149,7 +149,7 @@ class Request:
         for option, value in (options | {"--architecture": self.architecture}).items():
             words += [option, value.resolve().name if isinstance(value, Path) else str(value)] if value else []
         for key in self.chosen_settings:
-            words += ["--set", f"{key}={_without_folders(getattr(settings, key))}"]
+            words += ["--set", f"{key}={_without_folders(settings.value_of(key))}"]
         return shlex.join(words)
 
 
