@@ -114,6 +114,13 @@ def test_tnl2k_has_its_published_split_absent_frames_and_frames_of_two_cameras(t
     assert [item.name for item in find_sequences(root, "train")] == ["Arrow_Video_ZZ04_done"]
 
 
+def test_the_sequence_that_is_in_both_of_tnl2ks_splits_counts_once_for_testing(tmp_path):
+    for place in ("test_subset/monitor_manypeople", "train_subset/monitor_manypeople", "train_subset/other"):
+        toy.tnl2k(tmp_path / f"TNL2K_{place}", walk(3))
+    assert [item.source.parents[1].name for item in find_sequences(tmp_path)] == ["TNL2K_test_subset"]
+    assert [item.name for item in find_sequences(tmp_path, "train")] == ["other"]
+
+
 @pytest.mark.parametrize("places", [(), ("sequences", "anno"), ("data_seq", "anno"), (".",)])
 def test_uavdt_as_published_and_repacked(tmp_path, places):
     toy.uavdt(tmp_path, "S0101", walk(3), *places)

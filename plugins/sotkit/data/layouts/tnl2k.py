@@ -22,10 +22,17 @@ def _list(folder: Folder) -> Iterator[Listed]:
     if not (folder.has("imgs") and (files := folder.box_files("groundtruth"))):
         return
     real = folder.path.resolve()  # a link may have another name
-    is_published_test = _tested_by(real.name) or _tested_by(folder.name)
+    is_published_test = bool(_tested_by(real.name) or _tested_by(folder.name))
     if is_published_test or folder.has("language.txt"):
-        subset = "test" if is_published_test or named_split(real.parent) == "test" else "train"
+        subset = _subset(is_published_test, named_split(real.parent))
         yield Listed(folder.name, TNL2K, folder.path, files, partial(_read, folder.name, files), subset)
+
+
+def _subset(is_published_test: bool, split: str) -> str:
+    """monitor_manypeople is published in both splits. The one in the train folder is neither scored nor trained on."""
+    if is_published_test and split == "train":
+        return "unlisted"
+    return "test" if is_published_test or split == "test" else "train"
 
 
 def _read(name: str, candidates: Sequence[Path]) -> AnnotatedSequence:
