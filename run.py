@@ -1,6 +1,8 @@
-"""Set up a virtual environment in .venv, then run the demo or the checks: python run.py demo | test | test quick"""
+"""Set up a virtual environment in .venv, then run the demo or the checks: python run.py demo | test [quick | timm]"""
 
 import argparse
+import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -11,6 +13,12 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 TESTED_TORCH = "torch==2.13.0"
 QUICK_TESTS = ("tests/unit", "tests/contract", "-m", "not sam2")
+# timm needs torchvision, which loads only beside the very build of PyTorch that it was made for, and breaks
+# transformers beside any other. The three get a folder of their own, which only timm's tests see.
+TIMM_PACKAGES = ("torch==2.14.1", "torchvision==0.29.1", "timm>=1.1")
+TIMM_FOLDER = ENVIRONMENT / "timm"
+TIMM_TESTS = "tests/integration/test_timm.py"
+PIP_INSTALL = ("pip", "install", "--quiet", "--disable-pip-version-check")
 
 
 def run(*words: str) -> None:
@@ -18,8 +26,8 @@ def run(*words: str) -> None:
     execute(PYTHON, "-m", *words)
 
 
-def execute(*words: str | Path) -> None:
-    if status := subprocess.run(words, cwd=ROOT).returncode:
+def execute(*words: str | Path, **variables: str) -> None:
+    if status := subprocess.run(words, cwd=ROOT, env=os.environ | variables).returncode:
         sys.exit(status)
 
 
@@ -29,8 +37,18 @@ def install(target: str) -> None:
     if not stamp.exists() or stamp.read_text() != wanted:
         print(f"Installing sotkit into {ENVIRONMENT}", flush=True)
         venv.create(ENVIRONMENT, with_pip=True, symlinks=sys.platform != "win32")
-        run("pip", "install", "--quiet", "--disable-pip-version-check", TESTED_TORCH, "--editable", target)
+        run(*PIP_INSTALL, TESTED_TORCH, "--editable", target)
         stamp.write_text(wanted)
+
+
+def run_timm_tests(*words: str) -> None:
+    stamp, wanted = TIMM_FOLDER / "installed", " ".join(TIMM_PACKAGES)
+    if not stamp.exists() or stamp.read_text() != wanted:
+        print(f"Installing {wanted} into {TIMM_FOLDER}", flush=True)
+        shutil.rmtree(TIMM_FOLDER, ignore_errors=True)
+        run(*PIP_INSTALL, "--no-compile", "--no-warn-conflicts", "--target", str(TIMM_FOLDER), *TIMM_PACKAGES)
+        stamp.write_text(wanted)
+    execute(PYTHON, "-m", "pytest", TIMM_TESTS, *words, PYTHONPATH=str(TIMM_FOLDER))
 
 
 def main() -> None:
@@ -45,13 +63,18 @@ def main() -> None:
     elif rest[:1] == ["quick"]:
         install(".[dev]")
         run("pytest", *QUICK_TESTS, *rest[1:])
+    elif rest[:1] == ["timm"]:
+        install(".[dev]")
+        run_timm_tests(*rest[1:])
     else:
         install(".[dev]")
         run("ruff", "check", ".")
         run("ruff", "format", "--check", ".")
         run("mypy")
         execute(PYTHON.with_stem("lint-imports"), "--no-cache")
-        run("pytest", *rest)
+        if not rest:
+            run_timm_tests()
+        run("pytest", f"--ignore={TIMM_TESTS}", *rest)
 
 
 if __name__ == "__main__":

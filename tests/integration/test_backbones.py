@@ -120,6 +120,20 @@ def test_a_bad_architecture_is_refused_with_the_cause(cli_error, brief, words, c
     assert cause in cli_error("train", *words.split(), *brief, "--out", tmp_path / "run")
 
 
+def test_timms_models_need_their_extra(monkeypatch):
+    monkeypatch.setattr("sotkit.core.extras.find_spec", lambda _: None)
+    with pytest.raises(sotkit.InputError, match=r'pip install ".\[timm\]"'):
+        architectures.find("timm/resnet18")
+
+
+def test_a_torchvision_that_does_not_suit_torch_is_named(tmp_path, monkeypatch):
+    (tmp_path / "timm.py").write_text("raise RuntimeError('operator torchvision::nms does not exist')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "timm", raising=False)
+    with pytest.raises(sotkit.InputError, match=r"nms does not exist.*torch and torchvision together"):
+        architectures.find("timm/resnet18")
+
+
 def test_a_record_with_other_strides_is_refused():
     with pytest.raises(sotkit.InputError, match=r"heads need \(4, 8, 16\)"):
         replace(TINY, strides=Levels(8, 16, 32))

@@ -19,7 +19,9 @@ def register(commands: Commands) -> None:
     sub.add_argument("--lr", type=_rate, help="the highest learning rate (default: the recipe's)")
     sub.add_argument("--scratch", action="store_true", help="start from new weights instead of fine-tuning")
     sub.add_argument("--start", type=Path, metavar="DIR", help="for backbone: go on from the result of an earlier run")
-    sub.add_argument("--architecture", metavar="NAME", help="the registered backbone to train (default: mobilenetv3)")
+    sub.add_argument(
+        "--architecture", metavar="NAME", help="the backbone to train, such as timm/resnet18 (default: mobilenetv3)"
+    )
     choice = sub.add_mutually_exclusive_group()
     choice.add_argument(
         "--val",

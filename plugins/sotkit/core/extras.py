@@ -9,6 +9,7 @@ _MODULES = {
     "dask": ["distributed"],
     "got10k": ["got10k"],
     "sam2": ["transformers"],
+    "timm": ["timm"],
     "vot": ["vot", "trax"],
 }
 

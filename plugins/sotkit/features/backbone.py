@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from sotkit.core.errors import InputError
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_PROBE_SIDE = 96  # the smallest crop in use
+PROBE_SIDE = 96  # the smallest crop in use
+TIMM_PREFIX = "timm/"  # of the architectures that are timm's models
 
 
 class Levels(NamedTuple):
@@ -97,10 +98,10 @@ class Architecture:
         if unknown := [name for name in (*self.pretrained_layers, *self.costly_layers) if name not in layers]:
             raise InputError(f"the backbone {self.name} has no layer {unknown[0]!r}, which its record names")
         with torch.no_grad():
-            maps = backbone.with_detail(torch.zeros((1, _PROBE_SIDE, _PROBE_SIDE, 3), dtype=torch.uint8))
-        cells = [_PROBE_SIDE // stride for stride in self.strides]
+            maps = backbone.with_detail(torch.zeros((1, PROBE_SIDE, PROBE_SIDE, 3), dtype=torch.uint8))
+        cells = [PROBE_SIDE // stride for stride in self.strides]
         stated, found = list(zip(self.channels, cells, cells, strict=True)), [tuple(x.shape[1:]) for x in maps]
         if found != stated:
             raise InputError(
-                f"the backbone {self.name} makes maps of {found} from {_PROBE_SIDE} px; its record says {stated}"
+                f"the backbone {self.name} makes maps of {found} from {PROBE_SIDE} px; its record says {stated}"
             )
