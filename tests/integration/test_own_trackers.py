@@ -135,8 +135,11 @@ def test_a_moved_file_keeps_its_name_and_another_trackers_edit_does_not_count(cl
 @pytest.mark.parametrize("kind", ["Mine", "Plain"])
 def test_tuning_gives_a_folder_that_is_a_tracker(cli, kind, tmp_path, monkeypatch):
     cli("tune", "data", "--tracker", f"mine.py:{kind}", "--vary", "step=1:3", "--trials", 3, "--out", "tuned")
+    (tmp_path / "moved").mkdir()
+    for name in ("mine.py", "tuned"):
+        shutil.move(name, "moved")
     monkeypatch.chdir("data")
-    tracker = sotkit.create(tmp_path / "tuned")
+    tracker = sotkit.create(tmp_path / "moved/tuned")
     assert (tracker.label, type(tracker).__name__) == ("tuned", kind)
     assert 1 <= tracker.settings.step <= 3
 
@@ -167,10 +170,11 @@ def test_the_refiner_keeps_a_still_box_on_the_target(kind, clip):
 def test_it_becomes_an_expert_of_dtnet(cli, benchmark_root, clip):
     words = "--set", "experts=mine.py:Plain,mine.py:Mine", "--set", "compiled=false", "--steps", 1, "--batch", 2
     cli("train", "dtnet", "--scratch", "--data", benchmark_root, *words, "--set", "refine=false", "--out", "run")
-    tracker = sotkit.create("run", **{"0.step": 3, "1.step": 3})
+    assert "class: ../../../mine.py:Plain" in Path("run/experts/0/tracker.yaml").read_text()
+    tracker = sotkit.create("run", **(steps := {"Plain.step": 3, "Mine.step": 3}))
     assert tracker.track(clip[0][:2], clip[1][0])[0][1, 0] == pytest.approx(clip[1][0, 0] + 3, abs=2)
     edit("mine.py", "x + 1", "x + 2")
-    assert sotkit.create("run", **{"0.step": 3, "1.step": 3}).name != tracker.name
+    assert sotkit.create("run", **steps).name != tracker.name
 
 
 @pytest.mark.parametrize("kind", ["Mine", "Plain"])

@@ -115,6 +115,6 @@ def test_a_setting_reaches_its_expert_alone_and_outranks_the_shared_one():
 def test_an_experts_settings_are_tuned_and_kept(benchmark_root, tmp_path):
     spec = TrackerSpec.of("dtnet-fct-siamfc", {"compiled": "false", "fct.size_rate": "0.125"})
     printed = tune([benchmark_root / "Car1"], spec, [("fct.lost_below", "0.2", "0.3")], 1, 1, tmp_path, Parallelism())
-    fct = Entry(tmp_path).settings().of_experts()[0][1]
+    fct = dict(Entry(tmp_path).settings().of_experts())["fct"]
     assert fct.size_rate == 0.125
     assert f"fct.lost_below={fct.lost_below}" in printed

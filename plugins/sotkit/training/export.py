@@ -48,7 +48,7 @@ class Export:
         stage = out / _STAGE
         shutil.rmtree(stage, ignore_errors=True)
         try:
-            self._fill(stage, provenance)
+            self._fill(stage, out, provenance)
             files = [path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
             for file in files:
                 (out / file).parent.mkdir(parents=True, exist_ok=True)
@@ -58,15 +58,17 @@ class Export:
         finally:
             shutil.rmtree(stage, ignore_errors=True)
 
-    def _fill(self, folder: Path, provenance: dict[str, Any]) -> None:
+    def _fill(self, folder: Path, home: Path, provenance: dict[str, Any], name: str | None = None) -> None:
+        """`home` is where the files will lie in the end. An expert keeps its `name`, by which settings reach it."""
         values = self._tracker.settings.model_dump(exclude_unset=True, exclude=set(HARDWARE_SETTINGS))
         for key, parts in self._parts.items():
             values[key] = [f"./{key}/{index}" for index in range(len(parts))]
             for part, place in zip(parts, values[key], strict=True):
-                part._fill(folder / place, provenance)
-        for key, (name, content) in self._copies.items():
-            values[key] = name
-            _write_bytes(folder / name, content)
+                own_name = part._tracker.entry.name if part._tracker.entry else None
+                part._fill(folder / place, home / place, provenance, own_name)
+        for key, (file, content) in self._copies.items():
+            values[key] = file
+            _write_bytes(folder / file, content)
 
         manifest = weights.Manifest(files=dict(self._records))
         for key, network in sorted(self._trained.items()):  # `backbone` comes before the heads that name it
@@ -84,7 +86,7 @@ class Export:
             )
         manifest.write(folder)
         if entry := self._tracker.entry:
-            entry.definition.model_copy(update={"settings": values}).write(folder / DEFINITION_FILE)
+            entry.definition.model_copy(update={"name": name, "settings": values}).write(folder / DEFINITION_FILE, home)
 
 
 def _write_bytes(path: Path, content: bytes) -> None:
