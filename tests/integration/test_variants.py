@@ -61,6 +61,7 @@ def test_definitions_extend_each_other_and_name_themselves(tmp_path):
     assert entry.settings() == Entry("fct").settings(size_rate=0.125, crop_size=160, seed=3)
     assert entry.definition.recipe == Entry("fct").definition.recipe
     assert entry.label({"seed": 0}) == "Ours (small)+seed=0"
+    assert labels.identifier("Ours (small)+seed=0") == "Ours_small-seed-0"
     assert Entry(definition(tmp_path / "c.yaml", "extends: b.yaml")).label({}) == "c"
 
 

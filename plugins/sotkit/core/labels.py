@@ -40,7 +40,7 @@ def plain(text: str) -> str:
 
 def identifier(label: str) -> str:
     """For harnesses that take only letters, digits, `_` and `-`."""
-    return plain(re.sub("[+=]", "-", label))
+    return plain(label.translate(str.maketrans("+=", "--", "()")))
 
 
 def distinct(trackers: Sequence[tuple[str, str, str]]) -> list[str]:

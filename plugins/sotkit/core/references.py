@@ -20,6 +20,8 @@ OPENCV_TRACKERS = {
     "opencv-nanotrack": "cv2:TrackerNano",
     "opencv-vittrack": "cv2:TrackerVit",
 }
+_TRACKER_METHODS = {"__init__": ["settings"], "start": ["frame", "box", "rng"], "locate": ["frame", "box"]}
+_GOT10K_METHODS = {"init": ["image", "box"], "update": ["image"]}
 
 
 def split_file(reference: str) -> tuple[Path, str] | None:
@@ -51,7 +53,18 @@ def import_tracker(reference: str) -> type[Tracker]:
         raise InputError(f"{reference} is not a Tracker class, nor a class with the methods init and update")
     if inspect.isabstract(found):
         raise InputError(f"{reference} must define {' and '.join(sorted(found.__abstractmethods__))}")
+    _check_signatures(found, _TRACKER_METHODS if issubclass(found, Tracker) else _GOT10K_METHODS)
     return found if issubclass(found, Tracker) else got10k_style.adapted(found)
+
+
+def _check_signatures(kind: type, methods: dict[str, list[str]]) -> None:
+    """A call that does not fit would fail in sotkit's code, with no line of the user's to show."""
+    for name, arguments in methods.items():
+        if inspect.isfunction(method := inspect.getattr_static(kind, name)):
+            try:
+                inspect.signature(method, follow_wrapped=False).bind("self", *arguments)
+            except TypeError:
+                raise InputError(f"{kind.__name__}.{name} must take (self, {', '.join(arguments)})") from None
 
 
 def _resolve(reference: str) -> Any:

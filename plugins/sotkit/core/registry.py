@@ -165,6 +165,8 @@ def create(name: str | os.PathLike[str] = "dtnet", /, **settings: Any) -> Tracke
     with BUILDING, _nested(name, settings):
         entry = Entry(name)
         tracker = entry.tracker_class(entry.settings(**settings))
+    if not hasattr(tracker, "settings"):
+        raise InputError(f"{type(tracker).__name__}.__init__ must call super().__init__(settings)")
     is_expert = _nesting.get() is not None  # its changes show in the label of the tracker that it serves
     tracker.label = entry.name if is_expert else entry.label(settings)
     # Harnesses reuse stored results by name alone, so other weights, settings or code need another name.
