@@ -14,6 +14,7 @@ import toy_benchmarks as toy
 from sotkit.core.footage import read_frames
 from sotkit.data.sequences import find_sequences
 from sotkit_harness.evaluation.datasets import read_benchmark
+from sotkit_harness.evaluation.selection import Selection
 from sotkit_harness.labelling import pieces
 from sotkit_harness.studies import cutaway
 from sotkit_harness.studies.robustness.footage import choose_footage
@@ -154,7 +155,7 @@ def assert_steady(frames):
 
 
 def test_corruptions_start_from_a_steady_picture_of_deep_frames(cli, thermal, tmp_path):
-    (footage,) = choose_footage(thermal, [], None, quick=False)
+    (footage,) = choose_footage(thermal, Selection(), None, quick=False)
     assert_steady(footage.pictures())
     cli("corrupt", thermal, *MILD, "--out", tmp_path / "copy")
     assert_steady(sotkit.Frame(file).pixels() for file in find_sequences(tmp_path / "copy")[0].frames)
@@ -163,7 +164,7 @@ def test_corruptions_start_from_a_steady_picture_of_deep_frames(cli, thermal, tm
     assert json.loads((tmp_path / "out/robustness.json").read_text())["trackers"]["ncc"]["clean"]["auc"] > 0.8
     earlier = footage.origin
     toy.write(thermal / "warm/groundtruth_rect.txt", toy.rows([drifting(1)[0]] * 8))
-    assert choose_footage(thermal, [], None, quick=False)[0].origin != earlier
+    assert choose_footage(thermal, Selection(), None, quick=False)[0].origin != earlier
 
 
 @pytest.mark.parametrize(("kind", "channels"), [(np.float32, slice(3)), (np.float64, 1)])

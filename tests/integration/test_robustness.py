@@ -10,6 +10,7 @@ from sotkit.core.frames import open_image
 from sotkit.data.annotations import read_boxes
 from sotkit.data.corruptions import Corruption, select
 from sotkit.data.sequences import AnnotatedSequence
+from sotkit_harness.evaluation.selection import Selection
 from sotkit_harness.media.traffic import write_sequence
 from sotkit_harness.studies.robustness.benchmark import score
 from sotkit_harness.studies.robustness.footage import Footage, choose_footage
@@ -134,7 +135,7 @@ def test_quick_is_bounded_whatever_the_data(tmp_path):
     (root := tmp_path / "root").mkdir()
     for number in range(8):
         (root / f"car{number}").symlink_to(tmp_path / "car")
-    chosen = choose_footage(root, [], None, quick=True)
+    chosen = choose_footage(root, Selection(), None, quick=True)
     assert [(footage.name, len(list(footage.pictures()))) for footage in chosen] == [
         (f"car{n}", 50) for n in (0, 2, 4, 6)
     ]

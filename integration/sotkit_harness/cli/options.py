@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from sotkit import Tracker
 
 MAIN_TRACKERS = ["dtnet", "noisyotnet", "atom", "siamrpnpp"]
-TRACKER_HELP = "a name from `sotkit list`, a definition file, or the output of `sotkit train`"
+TRACKER_HELP = "a name from `sotkit list`, FILE.py:Class, a definition file, or the output of `sotkit train` or `tune`"
 
 
 class _Given(argparse.Action):
@@ -81,5 +81,10 @@ def given_settings(args: argparse.Namespace) -> dict[str, str]:
 
 def create_trackers(args: argparse.Namespace, names: Sequence[str]) -> list["Tracker"]:
     import sotkit
+    from sotkit.core import labels
 
-    return [sotkit.create(name, **given_settings(args)) for name in names]
+    trackers = [sotkit.create(name, **given_settings(args)) for name in names]
+    known = [(tracker.label, name, tracker.name) for tracker, name in zip(trackers, names, strict=True)]
+    for tracker, label in zip(trackers, labels.distinct(known), strict=True):
+        tracker.label = label
+    return trackers

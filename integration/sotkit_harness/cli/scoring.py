@@ -9,14 +9,25 @@ from typing import TYPE_CHECKING
 from sotkit_harness.cli.options import TRACKER_HELP, Commands, Parser, add_command, given_settings, positive
 
 if TYPE_CHECKING:
+    from sotkit_harness.evaluation.selection import Selection
     from sotkit_harness.execution.parallel import Parallelism
     from sotkit_harness.execution.tracker_specs import TrackerSpec
+
+_MOST_TRACKERS = 200  # each worker holds them all
 
 
 def add_parallel_options(sub: Parser) -> None:
     group = sub.add_mutually_exclusive_group()
     group.add_argument("--jobs", type=positive, metavar="N", help="local processes (default: one per core, up to 8)")
     group.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler whose workers see the same files")
+
+
+def add_run_options(sub: Parser, output: str, needs_output: bool = True) -> None:
+    """The options for sequences, jobs and output that all commands share which score trackers on data sets."""
+    sub.add_argument("--out", type=Path, required=needs_output, metavar="DIR", help=f"folder for {output}")
+    sub.add_argument("--subset", default="", help="where there are several: train, val, test, UAV20L, 240...")
+    sub.add_argument("--sequence", nargs="+", default=[], metavar="NAME", help="default: all")
+    add_parallel_options(sub)
 
 
 def add_force_option(sub: Parser) -> None:
@@ -28,6 +39,11 @@ def add_starts_option(sub: Parser) -> None:
     sub.add_argument("--starts", type=positive, default=1, metavar="N", help=text)
 
 
+def add_seeds_option(sub: Parser) -> None:
+    text = "runs per tracker, with seeds counting up from --seed; tables give their mean and spread (default: 1)"
+    sub.add_argument("--seeds", type=positive, default=1, metavar="N", help=text)
+
+
 def given_parallelism(args: argparse.Namespace) -> "Parallelism":
     from sotkit_harness.execution.parallel import Parallelism
 
@@ -35,17 +51,31 @@ def given_parallelism(args: argparse.Namespace) -> "Parallelism":
     return Parallelism(args.jobs, args.cluster, max(int(threads), 1) if threads.isdecimal() else 1)
 
 
-def given_specs(args: argparse.Namespace, names: Sequence[str]) -> list["TrackerSpec"]:
+def given_selection(args: argparse.Namespace) -> "Selection":
+    from sotkit_harness.evaluation.selection import Selection
+
+    return Selection(args.subset, args.sequence)
+
+
+def given_specs(args: argparse.Namespace, names: Sequence[str], seeds: int = 1) -> list["TrackerSpec"]:
+    from sotkit import InputError
     from sotkit_harness.execution.tracker_specs import TrackerSpec
 
-    return [TrackerSpec.of(name, given_settings(args)) for name in names]
+    if seeds * len(names) > _MOST_TRACKERS:
+        raise InputError(f"a command runs at most {_MOST_TRACKERS} trackers, counting each seed")
+    settings = given_settings(args)
+    first = settings.get("seed", "0")
+    if seeds == 1 or not first.isdecimal():  # the tracker reports a bad value
+        return [TrackerSpec.of(name, settings) for name in names]
+    changes = [{"seed": str(int(first) + offset)} for offset in range(seeds)]
+    return [TrackerSpec.of(name, settings | change) for name in names for change in changes]
 
 
 def register(commands: Commands) -> None:
     sub = add_command(commands, "eval", _eval, "score trackers on a benchmark or on your own annotated footage")
     sub.add_argument("root", type=Path, help="a data set as published, whole or in part, or videos with box files")
     sub.add_argument("--tracker", nargs="+", action="extend", default=[], help=TRACKER_HELP)
-    sub.add_argument("--out", type=Path, required=True, help="folder for the boxes, scores.json and report.html")
+    add_run_options(sub, "the boxes, scores.json and report.html")
     sub.add_argument(
         "--compare",
         type=Path,
@@ -53,14 +83,16 @@ def register(commands: Commands) -> None:
         action="extend",
         default=[],
         metavar="DIR",
-        help="other trackers' results, from got10k, pysot or pytracking",
+        help="other trackers' results, from sotkit, got10k, pysot, pytracking or vot-toolkit",
     )
-    sub.add_argument("--subset", default="", help="where there are several: train, val, test, UAV20L, 240...")
-    sub.add_argument("--rule", choices=["otb", "lasot", "got10k", "trackingnet", "vot"], help="default: the data set's")
-    sub.add_argument("--sequence", nargs="+", default=[], metavar="NAME", help="default: all")
+    sub.add_argument(
+        "--rule",
+        choices=["otb", "uav", "lasot", "got10k", "trackingnet", "vot", "antiuav"],
+        help="default: the data set's; uav scores UAV123 as pysot and pytracking do",
+    )
     add_starts_option(sub)
+    add_seeds_option(sub)
     add_force_option(sub)
-    add_parallel_options(sub)
 
     sub = add_command(commands, "tune", _tune, "search for the settings that score best; the same command resumes")
     sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`; they weigh equally")
@@ -92,16 +124,13 @@ def _range(text: str) -> tuple[str, str, str]:
 
 
 def _eval(args: argparse.Namespace) -> None:
-    from sotkit import InputError
     from sotkit_harness.evaluation.command import evaluate
     from sotkit_harness.evaluation.datasets import raise_failures
     from sotkit_harness.evaluation.report import ranking
 
-    if not (args.tracker or args.compare):
-        raise InputError("give --tracker, --compare or both")
-    specs = given_specs(args, args.tracker)
-    options = given_parallelism(args), args.compare, args.subset, args.rule
-    scores = evaluate(args.root, specs, args.out, *options, names=args.sequence, starts=args.starts, force=args.force)
+    specs = given_specs(args, args.tracker, args.seeds)
+    options = given_parallelism(args), args.compare, given_selection(args), args.rule
+    scores = evaluate(args.root, specs, args.out, *options, starts=args.starts, force=args.force)
     print(f"{ranking(scores)}\nReport: {args.out / 'report.html'}", flush=True)
     raise_failures(scores["failed"], f"the scores leave out {len(scores['failed'])} of the sequences: ")
 

@@ -12,10 +12,11 @@ from sotkit import InputError
 from sotkit.core.files import exclusive, read_text, write_text
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.evaluation.compared import find_results, read_results
-from sotkit_harness.evaluation.datasets import Benchmark, list_benchmark, raise_failures, select_sequences
+from sotkit_harness.evaluation.datasets import Benchmark, raise_failures
 from sotkit_harness.evaluation.report import html_report
 from sotkit_harness.evaluation.rules import RULES, Rule, choose_rule
 from sotkit_harness.evaluation.scores import Entrant, score
+from sotkit_harness.evaluation.selection import Selection
 from sotkit_harness.execution.collecting import collect
 from sotkit_harness.execution.parallel import Parallelism
 from sotkit_harness.execution.passes import Pass, spread_passes
@@ -28,6 +29,7 @@ _log = logging.getLogger(__name__)
 
 SCORES_FORMAT = 1
 SCORES_FILE, REPORT_FILE = "scores.json", "report.html"
+_IDENTIFYING = ("settings", "digest", "family", "origin")  # what an entry keeps of a tracker's `Identity`
 _NOTHING_SCORED = "no sequence could be scored: "
 
 
@@ -41,12 +43,8 @@ class Judged:
     failed: dict[str, str]
 
     @classmethod
-    def read(cls, root: Path, subset: str = "", rule: str | None = None, names: Sequence[str] = ()) -> "Judged":
-        listed = list_benchmark(root, subset, videos=True)
-        benchmark = Benchmark.read(select_sequences(listed, names, root))
-        if subset and subset != benchmark.subset:
-            other = f"; it has {benchmark.subset!r}" if benchmark.subset else ""
-            raise InputError(f"{root} has no subset {subset!r}{other}")
+    def read(cls, root: Path, selection: Selection = Selection(), rule: str | None = None) -> "Judged":  # noqa: B008
+        benchmark = Benchmark.read(selection.listed(root)[0])
         rule, failed, judges = choose_rule(benchmark, rule), dict(benchmark.failed), []
         for sequence in benchmark.sequences:
             try:
@@ -72,17 +70,16 @@ def evaluate(
     out: Path,
     parallelism: Parallelism = Parallelism(),  # noqa: B008
     compared: Sequence[Path] = (),
-    subset: str = "",
+    selection: Selection = Selection(),  # noqa: B008
     rule: str | None = None,
     *,
-    names: Sequence[str] = (),
     starts: int = 1,
     force: bool = False,
 ) -> dict[str, Any]:
     """Write each tracker's boxes, then scores.json and report.html. Returns the scores, which name failed sequences."""
     if compared and starts > 1:
         raise InputError("--compare cannot go with --starts: other tools' results hold one pass")
-    judged, dataset = Judged.read(root, subset, rule, names), root.resolve().name
+    judged, dataset = Judged.read(root, selection, rule), root.resolve().name
     if not judged.judges:
         raise_failures(judged.failed, _NOTHING_SCORED)
     with exclusive(out):
@@ -96,10 +93,14 @@ def evaluate(
             if not (passes := [course for course in passes if course.sequence.name not in failed]):
                 raise_failures(failed, _NOTHING_SCORED)
             for tracker in collected.identities:
-                facts = {"settings": tracker.settings, "digest": tracker.digest}
+                facts = {key: getattr(tracker, key) for key in _IDENTIFYING}
                 own[tracker.name] = Entrant(by_sequence(passes, collected.runs[tracker.name]), facts)
-        entrants = dict(_earlier(out, dataset, passes, skip=[*own, *others])) | own
-        entrants |= {f"{name} (compared)" if name in own else name: entrant for name, entrant in others.items()}
+        new = own | {f"{name} (compared)" if name in own else name: entrant for name, entrant in others.items()}
+        stored = _stored_entries(out, dataset)
+        entrants = dict(_earlier(out, {name: stored[name] for name in stored if name not in new}, passes)) | new
+        if not entrants:
+            raise InputError(f"give --tracker, --compare or both; {out} has no results for these sequences")
+        entrants = {name: entrants[name] for name in (*stored, *new) if name in entrants}  # places decide colours
 
         judges = [judge for judge in judged.judges if judge.sequence.name not in failed]
         entries, traces = {}, {}
@@ -113,7 +114,9 @@ def evaluate(
             "rule": RULES[judged.rule].text,
             "rule_name": judged.rule,
             "starts": starts,
+            "root": str(root.absolute()),
             "failed": failed,
+            "weights": {name: trace.weight for name, trace in next(iter(traces.values())).items()},
             "trackers": entries,
         }
         write_text(out / SCORES_FILE, json.dumps(scores, indent=1, default=str) + "\n")
@@ -129,17 +132,20 @@ def _compared(folders: Sequence[Path], sequences: Sequence[AnnotatedSequence]) -
     return {name: Entrant(read_results(path, sequences), {"results": str(path)}) for name, path in found.items()}
 
 
-def _earlier(out: Path, dataset: str, passes: Sequence[Pass], skip: Sequence[str]) -> Iterator[tuple[str, Entrant]]:
-    """The trackers that an earlier run scored stay in the comparison, while their results are there."""
-    entries = {}
+def _stored_entries(out: Path, dataset: str) -> dict[str, dict[str, Any]]:
     with suppress(ValueError, LookupError, TypeError, AttributeError):  # no file, or not one of ours
         scores = json.loads(read_text(out / SCORES_FILE))
         if (scores["format"], scores["dataset"]) == (SCORES_FORMAT, dataset):
-            entries = {name: dict(entry) for name, entry in scores["trackers"].items() if name not in skip}
+            return {name: dict(entry) for name, entry in scores["trackers"].items()}
+    return {}
+
+
+def _earlier(out: Path, entries: Mapping[str, dict[str, Any]], passes: Sequence[Pass]) -> Iterator[tuple[str, Entrant]]:
+    """The trackers that an earlier run scored stay in the comparison, while their results are there."""
     stores = {course.name: StoredRuns(course) for course in passes if entries}
     sequences = [course.sequence for course in passes if not course.start]
     for name, entry in entries.items():
-        kept, runs = ["settings", "digest", "results"], None
+        kept, runs = [*_IDENTIFYING, "results"], None
         if "digest" in entry:
             loaded = {key: run for key, store in stores.items() if (run := store.load(out / name, entry["digest"]))}
             runs = by_sequence(passes, loaded) if len(loaded) == len(stores) else None

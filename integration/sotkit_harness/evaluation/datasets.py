@@ -62,13 +62,6 @@ def _taking_stacks(item: Listed) -> Listed:
     return replace(item, read=lambda: item.read().with_stack_as_video())
 
 
-def select_sequences(listed: Sequence[Listed], names: Sequence[str], root: Path) -> list[Listed]:
-    """Those with these names, or all if there are no names."""
-    if unknown := set(names).difference(item.name for item in listed):
-        raise InputError(f"{root} has no sequence {', '.join(sorted(unknown))}")
-    return [item for item in listed if not names or item.name in names]
-
-
 def read_benchmark(root: Path, videos: bool = True) -> list[AnnotatedSequence]:
     """Its sequences, all of which must be sound."""
     benchmark = Benchmark.read(list_benchmark(root, videos=videos))

@@ -2,34 +2,34 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
 from markupsafe import Markup
 
-from sotkit import Frame, InputError
+from sotkit import InputError
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.media.decoding import pictures
-from sotkit_harness.media.video import Mark, annotate
-from sotkit_harness.reports.plots import line_style, plot
+from sotkit_harness.evaluation.comparison import Comparison
+from sotkit_harness.reports.frames import Scene, fitted
+from sotkit_harness.reports.lineup import Row
+from sotkit_harness.reports.plots import Key, draw_line, plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHOWN = 5
 LOST_BELOW, LOST_FOR = 0.1, 10  # IoU, frames
-_PICTURE_SIZE = (420, 280)
+_PLOT_SIZE, _PICTURE_SIDE = (6.0, 2.2), 420
 
 
 class Trace(NamedTuple):
     boxes: Floats
     overlaps: Floats  # NaN on frames that do not count
+    weight: float  # of the sequence, in the scores
 
 
 class Case(NamedTuple):
@@ -48,49 +48,37 @@ def failure_index(overlaps: Floats) -> int | None:
 
 
 def worst_sequences(
-    entries: Mapping[str, Any],
-    key: str,
-    sequences: Sequence[AnnotatedSequence],
-    traces: Mapping[str, Mapping[str, Trace]],
+    comparison: Comparison, sequences: Sequence[AnnotatedSequence], traces: Mapping[str, Mapping[str, Trace]]
 ) -> Iterator[Case]:
-    """`entries` are those of scores.json, the best first, and `key` is the score that ranks them."""
-    by_score = sorted(sequences, key=lambda item: sum(entry["sequences"][item.name][key] for entry in entries.values()))
-    for sequence in by_score[:_SHOWN]:
-        courses = {name: traces[name][sequence.name] for name in entries}
-        present = boxes.is_present(sequence.boxes)
-        failures = {name: failure_index(np.where(present, item.overlaps, np.nan)) for name, item in courses.items()}
-        size = (6.8, max(2.8, 0.6 + 0.2 * len(courses)))  # with room for the legend
-        overlaps = plot(partial(_draw, courses, failures), size, xlabel="frame", ylabel="IoU", ylim=(-0.03, 1.03))
-        picture = None
-        for name, at in failures.items():
-            if at is not None:
-                with suppress(InputError):  # with compared results alone, nothing has read the frames yet
-                    picture = _picture(sequence, at, name, courses[name].boxes[at])
-                break
-        yield Case(sequence.name, failures, overlaps, picture)
-
-
-def _draw(courses: Mapping[str, Trace], failures: Mapping[str, int | None], axes: "Axes") -> None:
-    lines = []
-    for index, (name, trace) in enumerate(courses.items()):
-        lines += axes.plot(np.arange(len(trace.overlaps)) + 1, trace.overlaps, linewidth=1, **line_style(index))
-        if (at := failures[name]) is not None:
-            axes.plot(at + 1, trace.overlaps[at], "X", color=line_style(index)["color"], markersize=8, zorder=3)
-    axes.legend(lines, [name[-24:] for name in courses], loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def _picture(sequence: AnnotatedSequence, index: int, name: str, box: Floats) -> bytes:
-    alone = (
-        sequence
-        if sequence.video
-        else replace(sequence, frames=[sequence.frames[index]], boxes=sequence.boxes[[index]])
+    """`traces` are by stored tracker and sequence. A row shows its first run."""
+    rows = comparison.rows
+    by_score = sorted(
+        sequences, key=lambda item: sum(row.score("sequences", item.name, comparison.key) for row in rows)
     )
-    pixels = next(islice(pictures(alone), index if sequence.video else 0, None))
-    scale = float(np.min(np.divide(_PICTURE_SIZE, pixels.shape[1::-1])))
-    size = np.ceil(np.multiply(pixels.shape[1::-1], scale)).astype(int).tolist()
-    marks = [
-        Mark(label, np.clip(np.nan_to_num(item * scale), -1e4, 1e4))
-        for label, item in ((f"truth, frame {index + 1}", sequence.boxes[index]), (name, box))
-    ]
-    picture = annotate(Frame(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)), marks)
+    for sequence in by_score[:_SHOWN]:
+        courses = [traces[next(iter(row.entries))][sequence.name] for row in rows]
+        present = boxes.is_present(sequence.boxes)
+        failures = [failure_index(np.where(present, trace.overlaps, np.nan)) for trace in courses]
+        draw = partial(_draw, rows, courses, failures)
+        overlaps = plot(draw, _PLOT_SIZE, xlabel="Frame", ylabel="IoU", ylim=(-0.03, 1.03)).inline()
+        picture = None
+        if (at := next((at for at in failures if at is not None), None)) is not None:
+            with suppress(InputError):  # with compared results alone, nothing has read the frames yet
+                picture = _picture(Scene(sequence, rows, np.array([trace.boxes for trace in courses])), at)
+        yield Case(sequence.name, {row.name: at for row, at in zip(rows, failures, strict=True)}, overlaps, picture)
+
+
+def _draw(rows: Sequence[Row], courses: Sequence[Trace], failures: Sequence[int | None], axes: "Axes") -> list[Key]:
+    keys = []
+    for rank, (row, (_, overlaps, _), at) in enumerate(zip(rows, courses, failures, strict=True)):
+        line = draw_line(axes, np.arange(len(overlaps)) + 1, overlaps, row.look, rank, linewidth=1)
+        keys.append(Key(line, row.marked_name))
+        if at is not None:
+            axes.plot(at + 1, overlaps[at], "X", color=row.look.colour, markersize=8, zorder=4)
+    return keys
+
+
+def _picture(scene: Scene, index: int) -> bytes:
+    pixels = next(scene.pictures([index]))
+    picture = scene.outlined(pixels, index, fitted(pixels, _PICTURE_SIDE))
     return cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

@@ -45,14 +45,15 @@ def score(entrant: Entrant, judges: Sequence[Rule]) -> tuple[dict[str, Any], dic
     for judge in judges:
         name = judge.sequence.name
         runs = entrant.runs[name]
-        measures = [_measures(judge, run.start, run.boxes if "digest" in entrant.facts else run.rows) for run in runs]
+        answers = [judge.answers(run.boxes if "digest" in entrant.facts else run.rows, run.lost) for run in runs]
+        measures = [_measures(judge, run.start, rows) for run, rows in zip(runs, answers, strict=True)]
         tallies.append(tally := _tally(judge, measures))
         by_sequence[name] = tally.scores | _speed(runs)
         for attribute, frames in judge.sequence.attributes.items():
             if np.any(frames):
                 part = tally if frames is True else _tally(judge, [item[frames] for item in measures])
                 by_attribute.setdefault(attribute, []).append(part)
-        traces[name] = Trace(runs[0].rows, measures[0][:, 0])
+        traces[name] = Trace(runs[0].rows, measures[0][:, 0], tally.weight)
         first_runs.append(runs[0])
         first_measures.append(measures[0])
 
@@ -62,9 +63,15 @@ def score(entrant: Entrant, judges: Sequence[Rule]) -> tuple[dict[str, Any], dic
     has_absence = not all(boxes.is_present(run.truth).all() for run in first_runs)
     if has_absence and not any(np.isnan(run.scores).any() for run in first_runs):
         entry["long_term"] = judges[0].long_term(first_runs, first_measures)
-    entry["attributes"] = {key: combined(parts).scores | {"count": len(parts)} for key, parts in by_attribute.items()}
+    entry["attributes"] = {key: _attribute_entry(parts) for key, parts in by_attribute.items()}
     entry["curves"] = {key: curve.tolist() for key, curve in total.curves.items()}
     return entry | {"sequences": by_sequence}, traces
+
+
+def _attribute_entry(tallies: Sequence[Tally]) -> dict[str, Any]:
+    total = combined(tallies)
+    curves = {key: curve.round(5).tolist() for key, curve in total.curves.items()}
+    return {**total.scores, "count": len(tallies), "curves": curves}
 
 
 def _measures(judge: Rule, start: int, rows: Floats) -> Floats:

@@ -12,15 +12,18 @@ from sotkit.core.boxes import Floats
 from sotkit.core.files import exclusive, write_text
 from sotkit.data.corruptions import GROUPS, Corruption, library_version
 from sotkit_harness.evaluation.rules import Rule
+from sotkit_harness.evaluation.statistics import mean_interval
 from sotkit_harness.execution.parallel import Parallelism
 from sotkit_harness.execution.tracker_specs import TrackerSpec
 from sotkit_harness.reports.replaceable import check_replaceable
 from sotkit_harness.studies.robustness import entrants
 from sotkit_harness.studies.robustness.footage import Footage
+from sotkit_harness.studies.robustness.levels import intervals
 from sotkit_harness.studies.robustness.report import html_report, sample_frames
 from sotkit_harness.studies.robustness.runs import Condition, Store, run_missing
 
 SCORES_FORMAT = 1
+ROBUSTNESS_FILE, _PAGE = "robustness.json", "robustness.html"
 
 
 def run_benchmark(
@@ -35,7 +38,7 @@ def run_benchmark(
 ) -> dict[str, Any]:
     """Run what `out` does not hold yet, and write the scores and the report. Returns the scores."""
     with exclusive(out):
-        check_replaceable(out / "robustness.json", out / "robustness.html")
+        check_replaceable(out / ROBUSTNESS_FILE, out / _PAGE)
         library, store = library_version(), Store(out / "runs", sequences)
         peers = [entrants.nanotrack(peer_folder)] if peer_folder else []
         passes = sum(footage.sequence.length for footage in sequences) * (1 + len(corruptions))
@@ -45,7 +48,12 @@ def run_benchmark(
             run_missing(workers, store, everyone, sequences, corruptions, force)
             samples = sample_frames(workers, sequences[0], corruptions)
         entries = {
-            entrant.name: {"settings": entrant.settings, "training_resembles": entrant.resembles}
+            entrant.name: {
+                "settings": entrant.settings,
+                "origin": entrant.origin,
+                "family": entrant.family,
+                "training_resembles": entrant.resembles,
+            }
             | score(partial(store.boxes, entrant), sequences, corruptions)
             for entrant in everyone
         }
@@ -60,8 +68,8 @@ def run_benchmark(
             "severities": sorted({corruption.severity for corruption in corruptions}),
             "trackers": entries,
         }
-        write_text(out / "robustness.json", json.dumps(scores, indent=1, default=str) + "\n")
-        write_text(out / "robustness.html", html_report(scores, samples))
+        write_text(out / ROBUSTNESS_FILE, json.dumps(scores, indent=1, default=str) + "\n")
+        write_text(out / _PAGE, html_report(scores, samples))
     return scores
 
 
@@ -78,6 +86,9 @@ def score(
         curves = {item.name: _success_curve(item, boxes(item, condition)) for item in sequences}
         return _mean(list(curves.values())) | {"sequences": {name: curve.mean() for name, curve in curves.items()}}
 
+    def aucs(entry: dict[str, Any]) -> Floats:
+        return np.array(list(entry["sequences"].values()))
+
     clean, severities = under(None), {}
     for severity in sorted({corruption.severity for corruption in corruptions}):
         single = {item.name: under(item) for item in corruptions if item.severity == severity}
@@ -88,8 +99,9 @@ def score(
         }
         level = _mean([entry["curve"] for entry in groups.values()])
         drop = round(1 - level["auc"] / clean["auc"], 12) + 0.0  # no -0; the given first box keeps the AUC above 0
+        level |= intervals(aucs(clean), {name: aucs(entry) for name, entry in single.items()})
         severities[str(severity)] = level | {"drop": drop, "groups": groups, "corruptions": single}
-    return {"clean": clean, "severities": severities}
+    return {"clean": clean | {"interval": mean_interval(aucs(clean))}, "severities": severities}
 
 
 def _success_curve(footage: Footage, boxes: Floats) -> Floats:

@@ -29,6 +29,8 @@ class Entrant:
     digest: str  # stored boxes hold only while it stays the same
     resembles: Sequence[str] | None  # the corruptions that its training augmentation resembles, if that is known
     follower: Callable[[], Follower]
+    origin: str = ""
+    family: str = ""
 
 
 def trackers(workers: Workers, specs: Sequence[TrackerSpec]) -> list[Entrant]:
@@ -39,7 +41,8 @@ def trackers(workers: Workers, specs: Sequence[TrackerSpec]) -> list[Entrant]:
         if isinstance(resembles := seen[spec], Failure):
             raise InputError(resembles.message)
         follower = partial(spec.verified, identity)
-        entrants.append(Entrant(identity.name, identity.settings, identity.digest, resembles, follower))
+        kinship = identity.origin, identity.family
+        entrants.append(Entrant(identity.name, identity.settings, identity.digest, resembles, follower, *kinship))
     return entrants
 
 

@@ -1,6 +1,6 @@
 """The frames that the benchmark runs on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -14,7 +14,8 @@ from sotkit.core.frames import Pixels
 from sotkit.data.corruptions import Corruption, frame_label
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit_harness.copying.inventory import frame_names
-from sotkit_harness.evaluation.datasets import Benchmark, list_benchmark, raise_failures, select_sequences
+from sotkit_harness.evaluation.datasets import Benchmark, raise_failures
+from sotkit_harness.evaluation.selection import Selection
 from sotkit_harness.media.decoding import is_deep, pictures
 
 QUICK_SEQUENCES, QUICK_FRAMES, QUICK_SIDE = 4, 50, 640
@@ -58,10 +59,10 @@ class Footage:
             yield corruption(pixels, frame_label(name)) if corruption else pixels
 
 
-def choose_footage(root: Path, names: Sequence[str], frames: int | None, quick: bool) -> list[Footage]:
+def choose_footage(root: Path, selection: Selection, frames: int | None, quick: bool) -> list[Footage]:
     """`quick` limits the frames' size, and the number of sequences and frames where these are not given."""
-    listed = select_sequences(list_benchmark(root, videos=True), names, root)
-    if quick and not names and len(listed) > QUICK_SEQUENCES:
+    (listed,) = selection.listed(root)
+    if quick and not selection.names and len(listed) > QUICK_SEQUENCES:
         listed = [listed[part * len(listed) // QUICK_SEQUENCES] for part in range(QUICK_SEQUENCES)]
     raise_failures((benchmark := Benchmark.read(listed)).failed)
     limit, chosen = frames or (QUICK_FRAMES if quick else None), []
