@@ -1,10 +1,15 @@
 """Commands that measure speed and the worth of the trackers' parts."""
 
 import argparse
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sotkit_harness.cli.options import MAIN_TRACKERS, TRACKER_HELP, Commands, add_command, create_trackers
-from sotkit_harness.cli.scoring import given_specs
+from sotkit_harness.cli.options import MAIN_TRACKERS, TRACKER_HELP, Commands, Parser, add_command, create_trackers
+from sotkit_harness.cli.scoring import add_run_options, given_parallelism, given_selection, given_specs
+
+if TYPE_CHECKING:
+    from sotkit_harness.studies.study import Findings, Study
 
 
 def register(commands: Commands) -> None:
@@ -22,18 +27,23 @@ def register(commands: Commands) -> None:
     sub = add_command(
         commands, "ablate", _ablate, "compare a DTNet's switch with fixed rules, or NoisyOTNet without its parts"
     )
-    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
     sub.add_argument("--tracker", default="dtnet", help=TRACKER_HELP)
+    _add_study_options(sub)
 
     sub = add_command(
         commands, "cutaway", _cutaway, "measure how well trackers notice a loss and find the target again"
     )
-    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
     sub.add_argument("--tracker", nargs="+", default=["dtnet", "noisyotnet"], help=TRACKER_HELP)
+    _add_study_options(sub)
 
     sub = add_command(commands, "corrections", _corrections, "compare `correct` with a new `init` on given boxes")
-    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
     sub.add_argument("--tracker", nargs="+", default=["dtnet"], help=TRACKER_HELP)
+    _add_study_options(sub)
+
+
+def _add_study_options(sub: Parser) -> None:
+    sub.add_argument("root", type=Path, nargs="+", help="data sets, as for `sotkit eval`")
+    add_run_options(sub, "the table as LaTeX and CSV, and each sequence's figures as JSON", needs_output=False)
 
 
 def _bench(args: argparse.Namespace) -> None:
@@ -54,16 +64,23 @@ def _bench(args: argparse.Namespace) -> None:
 def _ablate(args: argparse.Namespace) -> None:
     from sotkit_harness.studies.switch_ablation import ablate
 
-    print(ablate(args.root, create_trackers(args, [args.tracker])[0]))
+    _conduct("ablation", ablate, args, [args.tracker])
 
 
 def _cutaway(args: argparse.Namespace) -> None:
     from sotkit_harness.studies.cutaway import cutaway
 
-    print(cutaway(args.root, create_trackers(args, args.tracker)))
+    _conduct("cutaway", cutaway, args, args.tracker)
 
 
 def _corrections(args: argparse.Namespace) -> None:
     from sotkit_harness.studies.corrections import corrections
 
-    print(corrections(args.root, create_trackers(args, args.tracker)))
+    _conduct("corrections", corrections, args, args.tracker)
+
+
+def _conduct(name: str, find: Callable[["Study"], "Findings"], args: argparse.Namespace, names: Sequence[str]) -> None:
+    from sotkit_harness.studies.study import conduct
+
+    data = given_selection(args).read(*args.root)
+    print(conduct(name, find, data, given_specs(args, names), given_parallelism(args), args.out))

@@ -1,7 +1,6 @@
 """`sotkit corrections`: is a detector's or a person's box worth more to `correct` than to a new `init`?"""
 
-from collections.abc import Sequence
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 
@@ -10,10 +9,10 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness import metrics
-from sotkit_harness.evaluation.datasets import read_benchmark
-from sotkit_harness.execution.running import progress_bar, run_sequence
-from sotkit_harness.reports.tables import table
+from sotkit_harness.evaluation.statistics import lead
+from sotkit_harness.execution.running import run_sequence
+from sotkit_harness.reports.tables import Column, Number, Table
+from sotkit_harness.studies.study import Findings, Study, Trackers
 
 _INTERVAL = 30  # frames
 _ERRORS = {"true": 0.0, "off by 10%": 0.1}  # the deviation of a given box's centre and sides, as a share of its sides
@@ -47,26 +46,28 @@ def given_boxes(sequence: AnnotatedSequence, error: float) -> Floats:
     return boxes.from_centre(boxes.centre(truth) + noise[:, :2] * truth[:, 2:], truth[:, 2:] * np.exp(noise[:, 2:]))
 
 
-def corrections(roots: Sequence[Path], trackers: Sequence[Tracker]) -> str:
-    sequences = [sequence for root in roots for sequence in read_benchmark(root)]
-    passes = [(tracker, error) for tracker in trackers for error in _ERRORS]
-    helped = {
-        f"{index} {call}": (tracker.sibling(), call, _ERRORS[error])
-        for index, (tracker, error) in enumerate(passes)
-        for call in _CALLS
+def _measure(trackers: Trackers, sequence: AnnotatedSequence) -> dict[str, dict[str, dict[str, float]]]:
+    """The AUC by tracker, kind of given box and call."""
+    cases = list(product(trackers, _ERRORS, _CALLS))
+    followers = {
+        str(index): _Helped(trackers[label].sibling(), call, given_boxes(sequence, _ERRORS[error]))
+        for index, (label, error, call) in enumerate(cases)
     }
-    results = []
-    with progress_bar(sequences) as progress:
-        for sequence in sequences:
-            followers = {
-                name: _Helped(tracker, call, given_boxes(sequence, error))
-                for name, (tracker, call, error) in helped.items()
-            }
-            results.append([run.auc for run in run_sequence(followers, sequence, progress).values()])
-    rows = []
-    aucs = np.transpose(results).reshape(len(passes), len(_CALLS), -1)
-    for (tracker, error), (corrected, restarted) in zip(passes, aucs, strict=True):
-        low, high = metrics.paired_interval(corrected, restarted)
-        lead = f"{(corrected - restarted).mean():+.3f} ({low:+.3f} to {high:+.3f})"
-        rows.append([tracker.label, error, f"{corrected.mean():.3f}", f"{restarted.mean():.3f}", lead])
-    return table(["tracker", "given boxes", "AUC with correct", "AUC with init", "lead of correct (95%)"], rows)
+    aucs: dict[str, dict[str, dict[str, float]]] = {}
+    for (label, error, call), run in zip(cases, run_sequence(followers, sequence).values(), strict=True):
+        aucs.setdefault(label, {}).setdefault(error, {})[call] = run.auc
+    return aucs
+
+
+def corrections(study: Study) -> Findings:
+    figures, rows = study.run(_measure, study.sequences), list(product(study.labels, _ERRORS))
+    aucs = {
+        call: [np.array([result[label][error][call] for result in figures]) for label, error in rows] for call in _CALLS
+    }
+    columns = [
+        Column("tracker", [label for label, _ in rows]),
+        Column("given boxes", [error for _, error in rows]),
+        *(Column(f"AUC with {call}", [Number(float(row.mean())) for row in aucs[call]]) for call in _CALLS),
+        Column("lead of correct (95%)", list(map(lead, aucs["correct"], aucs["init"])), "+.3f"),
+    ]
+    return Findings(Table(columns), study.sequences, figures)

@@ -1,21 +1,20 @@
 """`sotkit cutaway`: does a tracker notice that its target has gone, and does it find it again elsewhere?"""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from itertools import islice, product
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from sotkit import InputError, Tracker
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
-from sotkit_harness.evaluation.datasets import read_benchmark
+from sotkit_harness.evaluation.statistics import share_interval
 from sotkit_harness.media.decoding import pictures
-from sotkit_harness.reports.tables import table
+from sotkit_harness.reports.tables import Column, Number, Table
+from sotkit_harness.studies.study import Findings, Study, Trackers
 
 _BEFORE, _GAP, _ALLOWED, _HELD = 20, 20, 20, 5  # frames
 _NEEDED = _BEFORE + _GAP + _ALLOWED + _HELD - 1
@@ -45,19 +44,38 @@ def painted_out(picture: Pixels, box: Floats, other: Pixels) -> Pixels:
     return picture
 
 
-def cutaway(roots: Sequence[Path], trackers: Sequence[Tracker]) -> str:
-    found = [sequence for root in roots for sequence in read_benchmark(root)]
-    sequences = [item for item in found if len(item.boxes) >= _NEEDED and boxes.is_present(item.boxes[:_NEEDED]).all()]
-    if len(sequences) < 2:
+_GAPS = {"other footage": other_footage, "target painted out": painted_out}
+_OUTCOMES = {"flagged": "loss flagged", "back": f"back within {_ALLOWED} frames"}  # and their titles
+
+
+def _measure(trackers: Trackers, pair: Sequence[AnnotatedSequence]) -> dict[str, dict[str, dict[str, bool]]]:
+    """The outcomes by gap and tracker."""
+    return {
+        gap: {
+            label: dict(zip(_OUTCOMES, map(bool, outcome), strict=True))
+            for label, outcome in zip(trackers, trial(list(trackers.values()), pair[0], pair[1], hide), strict=True)
+        }
+        for gap, hide in _GAPS.items()
+    }
+
+
+def cutaway(study: Study) -> Findings:
+    sequences = [item for item in study.sequences if boxes.is_present(item.boxes[:_NEEDED]).sum() == _NEEDED]
+    if (count := len(sequences)) < 2:
         raise InputError(f"the test needs two sequences that show their target in the first {_NEEDED} frames")
     # Neighbours in a sorted list are often parts of one video.
-    pairs = list(zip(sequences, np.roll(np.array(sequences), len(sequences) // 2), strict=True))
-    rows = []
-    for label, hide in (("other footage", other_footage), ("target painted out", painted_out)):
-        outcomes = [trial(trackers, *pair, hide) for pair in tqdm(pairs, label, leave=False, disable=None)]
-        for tracker, (flagged, back) in zip(trackers, np.mean(outcomes, axis=0), strict=True):
-            rows.append([tracker.label, label, str(len(pairs)), f"{flagged:.0%}", f"{back:.0%}"])
-    return table(["tracker", "gap", "sequences", "loss flagged", f"back within {_ALLOWED} frames"], rows)
+    figures = study.run(_measure, [(item, sequences[index - count // 2]) for index, item in enumerate(sequences)])
+    rows = list(product(_GAPS, study.labels))
+    shares = {key: [sum(item[gap][label][key] for item in figures) / count for gap, label in rows] for key in _OUTCOMES}
+    intervals = {key: [Number(interval=share_interval(share, count)) for share in shares[key]] for key in _OUTCOMES}
+    columns = [
+        Column("tracker", [label for _, label in rows]),
+        Column("gap", [gap for gap, _ in rows]),
+        Column("sequences", [Number(count)] * len(rows), "d"),
+        *(Column(title, list(map(Number, shares[key])), ".0%") for key, title in _OUTCOMES.items()),
+        *(Column(f"{key}, 95% interval", intervals[key], ".0%") for key in _OUTCOMES),
+    ]
+    return Findings(Table(columns), sequences, figures)
 
 
 def trial(

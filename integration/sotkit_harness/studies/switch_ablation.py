@@ -1,26 +1,26 @@
 """`sotkit ablate`: a DTNet's learned switch against fixed rules over the same experts."""
 
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from sotkit import InputError, Tracker
+from sotkit import InputError
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Pixels
 from sotkit.data.sequences import AnnotatedSequence
 from sotkit.methods.dtnet import baselines
 from sotkit.methods.dtnet.tracker import DTNet
 from sotkit.methods.noisyotnet.tracker import NoisyOTNet
-from sotkit_harness import metrics
-from sotkit_harness.evaluation.datasets import read_benchmark
-from sotkit_harness.execution.running import progress_bar, run_sequence
+from sotkit_harness.evaluation.statistics import lead
+from sotkit_harness.execution.running import run_sequence
 from sotkit_harness.media.decoding import frame_sizes
-from sotkit_harness.reports.tables import table
+from sotkit_harness.reports.tables import Column, Number, Table
 from sotkit_harness.studies.component_ablation import ablate_components
+from sotkit_harness.studies.study import Findings, Study, Trackers, interval_column
 
-_LEARNED = "learned switch"
+_LEARNED, _CONFIDENCE, _ORACLE = "learned switch", "confidence rule", "per-frame oracle"
 _HANDICAPS = (-0.2, 0.0, 0.2, 0.4)  # tried on all experts but the first
 
 
@@ -46,43 +46,62 @@ def _as_trackers_see(sequence: AnnotatedSequence) -> Floats:
     return sequence.boxes * np.tile(sizes[0] / sizes, 2)
 
 
-def ablate(roots: Sequence[Path], tracker: Tracker) -> str:
-    if isinstance(tracker, NoisyOTNet):
-        return ablate_components(roots, tracker)
-    if not isinstance(tracker, DTNet):
+def _experts(trackers: Trackers, _: None) -> list[str]:
+    """Their labels. A NoisyOTNet has none."""
+    (tracker,) = trackers.values()
+    if not isinstance(tracker, DTNet | NoisyOTNet):
         raise InputError(f"{tracker.label} is not a DTNet or a NoisyOTNet")
-    groups = [read_benchmark(root) for root in roots]
-    sequences, count = [sequence for group in groups for sequence in group], len(tracker.experts)
-    confidence_rules = {
-        f"confidence rule, handicap {handicap}": baselines.most_confident([0, *[handicap] * (count - 1)])
-        for handicap in _HANDICAPS
-    }
-    rules = {f"pinned to {expert.label}": baselines.pinned(index) for index, expert in enumerate(tracker.experts)}
-    rules |= {"random": baselines.at_random(count), **confidence_rules}
-    oracle = baselines.RuleSwitched(tracker.settings, baselines.pinned(0))
-    variants = {_LEARNED: tracker} | {
-        name: baselines.RuleSwitched(tracker.settings, rule) for name, rule in rules.items()
-    }
-    counted = {name: _Counted(variant) for name, variant in (variants | {"per-frame oracle": oracle}).items()}
+    return _expert_names(tracker) if isinstance(tracker, DTNet) else []
 
-    results = []
-    with progress_bar(sequences) as progress:
-        for sequence in sequences:
-            oracle.rule = baselines.oracle(_as_trackers_see(sequence))
-            results.append({name: run.auc for name, run in run_sequence(counted, sequence, progress).items()})
-    aucs = {name: np.array([result[name] for result in results]) for name in counted}
+
+def _expert_names(tracker: DTNet) -> list[str]:
+    """Namesakes are numbered."""
+    labels = [expert.label for expert in tracker.experts]
+    return [f"{label} ({number})" if labels.count(label) > 1 else label for number, label in enumerate(labels, 1)]
+
+
+@lru_cache(maxsize=16)
+def _ruled(tracker: DTNet) -> dict[str, baselines.RuleSwitched]:
+    count = len(tracker.experts)
+    rules = {f"pinned to {name}": baselines.pinned(index) for index, name in enumerate(_expert_names(tracker))}
+    rules["random"] = baselines.at_random(count)
+    for handicap in _HANDICAPS:
+        rules[f"{_CONFIDENCE}, handicap {handicap}"] = baselines.most_confident([0, *[handicap] * (count - 1)])
+    rules[_ORACLE] = baselines.pinned(0)  # until it gets a sequence's truth
+    return {name: baselines.RuleSwitched(tracker.settings, rule) for name, rule in rules.items()}
+
+
+def _measure(trackers: Trackers, sequence: AnnotatedSequence) -> dict[str, dict[str, Any]]:
+    """For each switch, its AUC and the number of frames that it gave to each expert."""
+    (tracker,) = trackers.values()
+    assert isinstance(tracker, DTNet)
+    ruled, options = _ruled(tracker), range(len(tracker.experts))
+    ruled[_ORACLE].rule = baselines.oracle(_as_trackers_see(sequence))
+    counted = {name: _Counted(variant) for name, variant in {_LEARNED: tracker, **ruled}.items()}
+    return {
+        name: {"auc": run.auc, "frames": [counted[name].frames[option] for option in options]}
+        for name, run in run_sequence(counted, sequence).items()
+    }
+
+
+def ablate(study: Study) -> Findings:
+    (experts,) = study.run(_experts, [None])
+    if not experts:
+        return ablate_components(study)
+    figures = study.run(_measure, study.sequences)
+    aucs = {name: np.array([result[name]["auc"] for result in figures]) for name in figures[0]}
+    confidence_rules = [name for name in aucs if name.startswith(_CONFIDENCE)]
     for name in sorted(confidence_rules, key=lambda name: aucs[name].mean())[:-1]:
         del aucs[name]  # the rule is tuned on the very data that it is scored on
 
-    rows = []
-    for name, values in aucs.items():
-        by_group = np.split(values, np.cumsum([len(group) for group in groups])[:-1])
-        low, high = metrics.paired_interval(aucs[_LEARNED], values)
-        lead = "" if name == _LEARNED else f"{(aucs[_LEARNED] - values).mean():+.3f} ({low:+.3f} to {high:+.3f})"
-        frames = counted[name].frames
-        shares = " / ".join(f"{frames[option] / max(frames.total(), 1):.0%}" for option in range(count))
-        rows.append([name, *(f"{part.mean():.3f}" for part in (*by_group, values)), lead, shares])
-    experts = " / ".join(expert.label for expert in tracker.experts)
-    return table(
-        ["switch", *(root.resolve().name for root in roots), "all", "learned switch's lead (95%)", experts], rows
-    )
+    leads = [Number() if name == _LEARNED else lead(aucs[_LEARNED], values) for name, values in aucs.items()]
+    frames = [np.sum([result[name]["frames"] for result in figures], axis=0) for name in aucs]
+    shares = [" / ".join(f"{count / max(counts.sum(), 1):.0%}" for count in counts) for counts in frames]
+    columns = [
+        Column("switch", list(aucs)),
+        *study.mean_columns(list(aucs.values())),
+        Column("learned switch's lead (95%)", leads, "+.3f"),
+        Column(" / ".join(experts), shares),
+        interval_column("all", list(aucs.values())),
+    ]
+    return Findings(Table(columns), study.sequences, figures)
