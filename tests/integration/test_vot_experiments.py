@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -138,6 +139,11 @@ def test_a_local_stack_runs_every_kind_of_experiment(workspace, tmp_path):
     assert scores["multistart"][0][:2] == pytest.approx([22 / 24, 1])  # accuracy with the first frame, robustness
     assert all(0 < scores[kind][1][0] < 1 for kind in ("supervised", "multistart", "realtime"))  # EAO
     workspace.report_and_pack()
+    plots = (workspace.folder / "reports/all/report.html").read_text().split('<div class="plot">')[1:]
+    titles = [re.search(r"<!-- (\w+: .+) -->", plot)[1] for plot in plots]  # Matplotlib notes each text that it draws
+    assert {f"{kind}: EAO Curve" for kind in ("supervised", "multistart", "realtime")} < set(titles)
+    assert "baseline: Success plot" in titles
+    assert all(f"<!-- {workspace.name} -->" in plot.partition('id="legend_1"')[2] for plot in plots)
 
 
 @pytest.mark.parametrize(

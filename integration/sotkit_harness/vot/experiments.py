@@ -152,6 +152,10 @@ class Redetection(transformer.Redetection):
         return [FrameMapSequence(pictures, [int(row >= self.initialization) for row in range(self.length)])]
 
 
+def is_repaired(experiment: Any) -> bool:
+    return isinstance(experiment, _Repaired)
+
+
 def repair(experiment: Any, stock: type) -> None:
     """Turn an experiment that has just got its workspace into our subclass of `stock`."""
     experiment.__class__ = next(kind for kind in (Unsupervised, Supervised, MultiStart) if issubclass(kind, stock))

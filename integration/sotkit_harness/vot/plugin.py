@@ -22,9 +22,10 @@ def _undecided(stock: type) -> type:
             super().__setattr__(name, value)
             if name == "_storage" and value is not None:
                 if _is_ours(Path(value.base)):
-                    from sotkit_harness.vot.experiments import repair
+                    from sotkit_harness.vot import experiments, reports
 
-                    repair(self, stock)
+                    experiments.repair(self, stock)
+                    reports.install()
                 else:
                     self.__class__ = stock
 
