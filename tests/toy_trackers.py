@@ -69,3 +69,16 @@ class Patch(sotkit.Tracker):
 
     def locate(self, frame, box):
         return sotkit.Estimate(box, 0.9, mask=masks.filled(box, frame.size))
+
+
+class NotesHooks:
+    """Adds the name of each optional hook that is called to a tracker's `calls`."""
+
+    def accept(self, frame, estimate):
+        self.calls.append("accept")
+
+    def observe(self, frame, box):
+        self.calls.append("observe")
+
+    def resume(self, frame, box):
+        self.calls.append("resume")

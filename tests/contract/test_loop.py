@@ -15,9 +15,10 @@ from sotkit.methods.dtnet.network import DecisionModule
 from sotkit.methods.dtnet.rollout import Rollout
 from sotkit.methods.dtnet.settings import DTNetSettings
 from sotkit.tracking.expert import Query
+from toy_trackers import NotesHooks
 
 
-class Noting(sotkit.Tracker):
+class Noting(NotesHooks, sotkit.Tracker):
     """Notes the hooks that are called. It is lost on black frames."""
 
     def start(self, frame, box, rng):
@@ -27,15 +28,6 @@ class Noting(sotkit.Tracker):
     def locate(self, frame, box):
         self.calls.append("locate")
         return sotkit.Estimate(box, 0.9, lost=not frame.pixels().any())
-
-    def accept(self, frame, estimate):
-        self.calls.append("accept")
-
-    def observe(self, frame, box):
-        self.calls.append("observe")
-
-    def resume(self, frame, box):
-        self.calls.append("resume")
 
 
 def go_on(tracker, frames):
