@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
 
-from sotkit_harness.cli import measuring, robustness, scoring, tracking, training, vot
+from sotkit_harness.cli import measuring, reporting, robustness, scoring, tracking, training, vot
 from sotkit_harness.cli.options import Parser
 from sotkit_harness.cli.signals import exit_status, stopping_on_signals
 
@@ -17,7 +17,7 @@ def _parser() -> Parser:
     parser = Parser(prog="sotkit", description="Trained single-object trackers for the standard harnesses.")
     parser.add_argument("--version", action="version", version=version("sotkit"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (tracking, scoring, measuring, robustness, training, vot):
+    for module in (tracking, scoring, reporting, measuring, robustness, training, vot):
         module.register(commands)
     return parser
 
