@@ -23,6 +23,7 @@ from sotkit_harness.media.traffic import traffic_clip
 from sotkit_harness.media.video import video_writer
 
 OLD_PAGE = Path(__file__).parents[1] / "stored/examples-0.3.0.md"
+TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"  # its blocks build on each other, so test_tutorial runs them
 
 # By how a command or a Python example begins.
 CANNOT_RUN = {
@@ -112,7 +113,7 @@ def folder(example_files, page, tmp_path, monkeypatch):
     return here
 
 
-@pytest.mark.parametrize(("page", "code"), examples("sh", pages.list_pages()))
+@pytest.mark.parametrize(("page", "code"), examples("sh", [page for page in pages.list_pages() if page != TUTORIAL]))
 @pytest.mark.usefixtures("folder")
 def test_shell_examples(code, cli, monkeypatch, request):
     runnable = [command for command in commands(code) if not matching(CANNOT_RUN, command)]
@@ -124,6 +125,10 @@ def test_shell_examples(code, cli, monkeypatch, request):
         request.getfixturevalue("imagenet_weights")
     if "runs/mine" in code and "--out runs/mine" not in code:  # the first example of training leaves it
         cli("train", "fct", "--data", "VOC2007", "--steps", 1, "--batch", 2, "--out", "runs/mine")
+    run_commands(runnable, cli, monkeypatch)
+
+
+def run_commands(runnable, cli, monkeypatch):
     for command in runnable:
         program, *words = shlex.split(command)
         added = matching(SHRUNK, command).split()
@@ -146,7 +151,7 @@ def run_vot(words, cli):
     if not Path("sequences/list.txt").exists():  # in place of the challenge's data
         cli("vot", "init", ".", "--sequences", "../data/OTB")
     vot(Path.cwd(), *words)
-    left = {"evaluate": "results/*/*/*/*_001.*", "analysis": "analysis/*", "report": "reports/*", "pack": "*.zip"}
+    left = {"evaluate": "results/*/*/*/*_00*", "analysis": "analysis/*", "report": "reports/*", "pack": "*.zip"}
     assert any(Path().glob(left[words[0]]))
 
 
@@ -157,6 +162,8 @@ def test_python_examples(code, clip, request):
         pytest.skip(reason)
     if "sam2" in code:
         request.getfixturevalue("sam2_folder")
+    if "import report" in code:
+        request.getfixturevalue("cli")("eval", "OTB", "--tracker", "ncc", "--out", "results/otb")
     frames, box = clip[0][:3], clip[1][0]
     names = {"__name__": "__main__", "sotkit": sotkit, "images": frames, "next_image": frames[1]}
     names |= dict.fromkeys(["image", "first_image"], frames[0]) | dict(zip("xywh", box, strict=True))
@@ -190,20 +197,13 @@ def test_every_exception_is_still_needed():
 
 
 HOOKS = """
+from toy_trackers import NotesHooks
+
 class StillSettings(sotkit.Settings, frozen=True):
     greeting: str = "hello"
 
-class Still(Still):
+class Still(NotesHooks, Still):
     settings_class, can_relocate, calls = StillSettings, True, []
-
-    def accept(self, frame, estimate):
-        self.calls.append("accept")
-
-    def observe(self, frame, box):
-        self.calls.append("observe")
-
-    def resume(self, frame, box):
-        self.calls.append("resume")
 """
 
 
