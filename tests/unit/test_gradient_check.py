@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 import sotkit
-from sotkit.training.gradient_check import PATIENCE
+from sotkit.features import architectures
+from sotkit.training.gradient_check import PATIENCE, GradientCheck
 from sotkit.training.learner import Learner
 from sotkit.training.recipe import Job, Recipe
 
@@ -57,3 +58,15 @@ def test_a_tower_may_start_at_zero_and_rest_for_long(first):
     """Its one early step leaves the inner layers with a gradient of zero."""
     losses = learn(4 * PATIENCE, lambda step: "coarse" if step == first or step > 3 * PATIENCE else "fine")
     assert losses[-1]["coarse"] < losses[first]["coarse"]
+
+
+def test_only_the_new_layers_of_a_backbone_need_a_gradient():
+    networks = nn.ModuleDict({"backbone": (backbone := architectures.DEFAULT.build())})
+    for parameter in backbone.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+    new = {p for p in backbone.parameters() if p.ndim > 1} - set(backbone.pretrained_parameters())
+    check = GradientCheck(networks)
+    for _ in range(PATIENCE - 1):
+        check.after_backward()
+    with pytest.raises(sotkit.InputError, match=f" and {len(new) - 1} more were"):
+        check.after_backward()

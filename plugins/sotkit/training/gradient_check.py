@@ -3,15 +3,21 @@
 from torch import nn
 
 from sotkit.core.errors import InputError
+from sotkit.features.backbone import Backbone
 
 PATIENCE = 36  # gradients of zero; behind an output layer that starts at zero, the first few rightly are
 
 
 class GradientCheck:
-    """Watches each matrix until its first gradient that is not zero. Steps that do not use a matrix do not count."""
+    """Watches each matrix until its first gradient that is not zero. Steps that do not use a matrix do not count.
+
+    Pretrained layers are left out: MobileNetV3 has a gate whose units never fire, and so rightly gets no gradient.
+    """
 
     def __init__(self, networks: nn.Module) -> None:
-        self._watched = {name: p for name, p in networks.named_parameters() if p.requires_grad and p.ndim > 1}
+        backbones = [module for module in networks.modules() if isinstance(module, Backbone)]
+        pretrained = {p for backbone in backbones for p in backbone.pretrained_parameters()}
+        self._watched = {name: p for name, p in networks.named_parameters() if p.ndim > 1 and p not in pretrained}
         self._zeros = dict.fromkeys(self._watched, 0)
 
     def after_backward(self) -> None:
