@@ -183,7 +183,7 @@ def test_the_video_has_the_sources_rate_and_plays_in_browsers(cli, tmp_path, out
     cli(*TRACK, write_video(tmp_path / "in.mp4", count=5, rate=Fraction(119937, 1000)), "--video", out / "v.mp4")
     with av.open(str(out / "v.mp4")) as file:
         stream = file.streams.video[0]
-        assert (stream.codec_context.name, stream.format.name, stream.frames) == ("h264", "yuv420p", 5)
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt, stream.frames) == ("h264", "yuv420p", 5)
         assert float(stream.average_rate) == pytest.approx(119.937)
     data = (out / "v.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")

@@ -1,5 +1,8 @@
 """Other tools' formats, read back by readers that are not sotkit's."""
 
+import json
+import os
+import subprocess
 from xml.etree import ElementTree
 
 import motmetrics
@@ -86,6 +89,26 @@ def test_cvat(cli, command, tmp_path, kind):
                 masks.enclosing_box(drawn := supervision.polygon_to_mask(points, SIZE)), BOXES[key]
             )
             assert (drawn != corner(x, y)).sum() < 5
+
+
+@pytest.mark.skipif("DATUMARO_PYTHON" not in os.environ, reason="DATUMARO_PYTHON is not set, as .ci/run sets it")
+@with_and_without_masks
+def test_datumaro_reads_cvat(cli, command, tmp_path, kind):
+    """CVAT's own library. It needs another flavour of OpenCV, and so another environment."""
+    cli(*command(kind), "--out", tmp_path / "a.xml")
+    script = """
+import datumaro, json, sys
+print(json.dumps([
+    [item.attributes["frame"] + 1, shape.attributes["track_id"], shape.type.name, shape.get_bbox()]
+    for item in datumaro.Dataset.import_from(sys.argv[1], "cvat")
+    for shape in item.annotations
+    if not shape.attributes["outside"]
+]))"""
+    shapes = json.loads(subprocess.check_output([os.environ["DATUMARO_PYTHON"], "-Ic", script, tmp_path / "a.xml"]))
+    assert sorted((frame, target) for frame, target, *_ in shapes) == sorted(BOXES)
+    for frame, target, shape, box in shapes:
+        assert shape == ("polygon" if kind == "Masks" else "bbox")
+        np.testing.assert_allclose(box, BOXES[frame, target], atol=1 if kind == "Masks" else 0)
 
 
 def test_what_is_kept_after_a_failure_can_be_read(cli_error, command, tmp_path):

@@ -52,6 +52,21 @@ def test_a_span_that_cannot_be_is_refused(cli_error, video, words, cause):
     assert cause in cli_error("track", video, *NCC, "--box", BOX, *words)
 
 
+@pytest.mark.parametrize(
+    ("words", "more"),
+    [
+        ([], ""),
+        (["--box", BOX], ",target"),
+        (["--format", "csv"], ",time"),
+        (["--start", "0s"], ",time"),
+        (["--end", 2, "--box", BOX], ",time,target"),
+    ],
+)
+def test_a_plain_csv_has_the_columns_that_it_had_in_0_3_0(cli, video, tmp_path, words, more):
+    cli("track", video, *NCC, "--box", BOX, "--out", tmp_path / "a.csv", *words)
+    assert (tmp_path / "a.csv").read_text().split()[0] == f"frame,x,y,w,h,score,lost{more}"
+
+
 def test_frames_without_times_take_only_numbers(cli, cli_error, tmp_path):
     for number in range(1, 5):
         Image.fromarray(picture(number)).save(tmp_path / f"{number}.png")

@@ -9,7 +9,9 @@ import time
 from contextlib import suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
+from itertools import count
 from pathlib import Path
+from socketserver import BaseRequestHandler
 from threading import Event
 
 import cv2
@@ -17,7 +19,8 @@ import numpy as np
 import pytest
 
 from programs import serving
-from sotkit.core.footage import read_frames
+from sotkit import Frame
+from sotkit.core.footage import Shot, read_frames
 from sotkit_harness.media import live, sources
 from videos import BOX, picture, write_video
 
@@ -32,7 +35,7 @@ def _no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
-def camera(count, period=0.0, then=lambda: None):
+def camera(frames, period=0.0, then=lambda: None):
     """It sends Motion JPEG to whoever has the password."""
 
     class Camera(BaseHTTPRequestHandler):
@@ -47,7 +50,7 @@ def camera(count, period=0.0, then=lambda: None):
                     self.send_frames()
 
         def send_frames(self):
-            for number in range(1, count + 1):
+            for number in range(1, frames + 1):
                 data = cv2.imencode(".jpg", picture(number % 100))[1].tobytes()
                 head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(data)
                 self.wfile.write(head + data + b"\r\n")
@@ -94,13 +97,26 @@ def test_no_error_shows_a_password(cli_error):
 
 
 def test_a_slow_tracker_does_not_fall_behind_a_live_source(cli):
-    ended = []
-    with camera(150, 0.02, lambda: ended.append(time.monotonic())) as host:
+    with camera(150, 0.02) as host:
         found = rows(cli(*SLOW, f"http://me:{SECRET}@{host}/", "--end", 150))
-    assert time.monotonic() - ended[0] < 8  # all frames would take 15 s more
     assert (found["frame"][0], found["frame"][-1]) == (1, 150)
     assert len(found) < 100
-    assert found["time"][-1] > 2
+    assert found["time"][0] == 0 < found["time"][-1]
+
+
+def test_only_the_last_half_second_waits_for_a_busy_tracker(monkeypatch):
+    """The source makes 16 frames a second, and 40 arrive while the first is tracked."""
+    clock, has_sent = count(2), Event()
+    monkeypatch.setattr(live, "monotonic", lambda: next(clock) / 16)
+
+    def source():
+        yield from (Shot(number, None, Frame(picture(1))) for number in range(1, 42))
+        has_sent.set()
+
+    shots = live.keeping_up(source())
+    assert next(shots).number == 1
+    has_sent.wait()
+    assert [shot.number for shot in shots] == list(range(33, 42))
 
 
 @pytest.mark.parametrize("cause", ["it timed out", "the connection was closed"])
@@ -115,6 +131,20 @@ def test_a_break_keeps_the_rows_so_far(cli_error, tmp_path, monkeypatch, cause):
             over.set()
     assert f"the stream broke off after frame 30: {cause}" in message
     assert len((tmp_path / "a.txt").read_text().split()) == 30
+
+
+def test_a_connection_that_closes_quietly_is_a_break_too(cli_error, tmp_path, monkeypatch):
+    monkeypatch.setattr(live, "LONGEST_LAG", 60)
+    data = write_video(tmp_path / "in.ts", count=30).read_bytes()
+
+    class Sender(BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(data)
+
+    with serving(Sender) as host:
+        message = cli_error(*TRACK, f"tcp://{host}", "--format", "csv", "--out", tmp_path / "a.csv")
+    assert "broke off after frame 30" in message
+    np.testing.assert_allclose(rows((tmp_path / "a.csv").read_text())["time"], np.arange(30) / 25, atol=1e-6)
 
 
 def test_rows_of_a_live_source_appear_at_once_and_ctrl_c_ends_it_well():

@@ -41,7 +41,7 @@ video.onended = () => {
 def track_phone(cli, tmp_path):
     def track(first=1, *words, video="out.mp4"):
         source, box = write_phone_clip(tmp_path / "phone.mov", TIMES, BEEP), ",".join(map(str, square_at(first)))
-        outputs = "--out", tmp_path / "out.csv", "--video", tmp_path / video
+        outputs = "--format", "csv", "--out", tmp_path / "out.csv", "--video", tmp_path / video
         cli("track", source, "--tracker", "toy_trackers:Boxes", "--box", box, *outputs, *words)
         return np.genfromtxt(tmp_path / "out.csv", delimiter=",", names=True)
 

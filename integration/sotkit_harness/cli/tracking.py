@@ -56,14 +56,14 @@ def _describe_track(sub: Parser) -> None:
     )
 
     group = sub.add_argument_group("frames")
-    group.add_argument("--start", type=_moment, default=1, help="the first frame: a number, or a time as 4.5s or 1:30")
+    group.add_argument("--start", type=_moment, help="the first frame: a number, or a time as 4.5s or 1:30")
     group.add_argument("--end", type=_moment, help="the last frame, likewise")
     group.add_argument("--both-ways", action="store_true", help="also track backwards from each target's first box")
     group.add_argument("--live", action="store_true", help="skip frames of standard input rather than fall behind")
 
     group = sub.add_argument_group("output")
     group.add_argument("--out", type=Path, help="a .txt, .csv, .json or .xml, or a folder for yolo (default: stdout)")
-    group.add_argument("--format", choices=_FORMATS, help="default: by the ending of --out")
+    group.add_argument("--format", choices=_FORMATS, help="default: by the ending of --out; naming csv adds times")
     group.add_argument("--video", type=Path, help="write an annotated video, such as out.mp4")
     group.add_argument("--details", action="store_true", help="show scores, and DTNet's Q values, in that video")
 
@@ -107,7 +107,9 @@ def _track(args: argparse.Namespace) -> None:
     from sotkit_harness.tools.track import Options, save_grid, track
 
     names = ("boxes", "start", "end", "both_ways", "live", "format", "details")
-    options = {name: getattr(args, name) for name in names}
+    options = {name: value for name in names if (value := getattr(args, name)) is not None}
+    # Programs count on the columns of a plain `--out boxes.csv`.
+    options["times"] = args.both_ways or not options.keys().isdisjoint({"format", "start", "end", "boxes"})
     if args.grid:  # it may be added to any command, whose outputs are then not written
         save_grid(args.source, args.box, args.grid, Options(**options))
         return

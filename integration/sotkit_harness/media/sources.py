@@ -14,7 +14,7 @@ from av.container import InputContainer
 
 from sotkit import Frame, InputError
 from sotkit.core.footage import Footage, Shot, as_shots, open_footage, usable_fps
-from sotkit.core.video_file import VideoFile
+from sotkit.core.video_file import Picture, VideoFile
 from sotkit_harness.media.live import keeping_up
 
 TIMEOUT = 10.0  # seconds without an answer from a stream
@@ -39,13 +39,15 @@ def open_source(source: str, is_live: bool = False) -> AbstractContextManager[Fo
     if source == "-":
         if os.isatty(0):
             raise InputError("standard input is a terminal; pipe a video into it")
-        return _open_stream(VideoFile("standard input", partial(_open, "fd:", is_live, None)), is_live)
+        video = VideoFile("standard input", partial(_open, "fd:", is_live, None))
+        return _open_stream(video, video.live_pictures() if is_live else video.pictures(), is_live)
     scheme, _, rest = source.partition("://")
     if scheme.lower() not in _SCHEMES:
         raise InputError(f"the source is no file, and an address must begin with {'://, '.join(_SCHEMES)}://")
     # Cameras take passwords in every part of an address, so no message has any of it.
     video = VideoFile("the stream", partial(_open, f"{scheme.lower()}://{rest}", True, TIMEOUT))
-    return _open_stream(video, is_live or not _has_known_end(video.container))
+    is_live = is_live or not _has_known_end(video.container)
+    return _open_stream(video, _endless_pictures(video) if is_live else video.pictures(), is_live)
 
 
 def _open(address: str, may_be_live: bool, timeout: float | None) -> InputContainer:
@@ -61,9 +63,17 @@ def _has_known_end(container: InputContainer) -> bool:
     return bool(container.size) and container.format.name != "mpjpeg"
 
 
+def _endless_pictures(video: VideoFile) -> Iterator[Picture]:
+    """With most protocols, FFmpeg takes a lost connection for the stream's end."""
+    number = 0
+    for picture in video.live_pictures():
+        number = picture[0]
+        yield picture
+    raise InputError(f"{video.name} broke off after frame {number}: the connection was closed")
+
+
 @contextmanager
-def _open_stream(video: VideoFile, is_live: bool) -> Iterator[Footage]:
-    pictures = video.live_pictures() if is_live else video.pictures()
+def _open_stream(video: VideoFile, pictures: Iterator[Picture], is_live: bool) -> Iterator[Footage]:
     shots = _then(as_shots(pictures), video.close)
     with closing(keeping_up(shots) if is_live else shots) as taken:
         yield Footage(taken, length=video.length, fps=usable_fps(video.fps), is_live=is_live, video=video)

@@ -45,6 +45,7 @@ class Options:
     patience: int | None = None
     live: bool = False
     format: str | None = None
+    times: bool = False  # as a column of a CSV
     details: bool = False
     tracker_files: Sequence[Path] = ()
 
@@ -90,9 +91,8 @@ def track(
             write = stack.enter_context(formats.yolo(out, group.gives_masks, painter.steady))
         else:
             targets = sorted({target for rows in given.values() for target in rows})
-            layout = formats.Layout(
-                targets, bool(listed) or len(targets) > 1, group.gives_masks, first.time is not None
-            )
+            has_ids, has_times = bool(listed) or len(targets) > 1, options.times and first.time is not None
+            layout = formats.Layout(targets, has_ids, group.gives_masks, has_times)
             write = stack.enter_context(formats.AS_TEXT[kind](stack.enter_context(text_output(out, path)), layout))
 
         is_hidden = out is None and sys.stdout.isatty()  # rows on the terminal would tear the bar

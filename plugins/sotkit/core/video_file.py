@@ -109,10 +109,11 @@ class VideoFile:
                 with suppress(av.FFmpegError):
                     frames = packet.decode()
                 for frame in frames:
+                    now = monotonic()
                     if not number:
-                        started = monotonic()
+                        started = now
                         self._begin(frame)
-                    number, time = number + 1, monotonic() - started
+                    number, time = number + 1, now - started
                     if self._packets.are_timed and frame.time is not None:
                         origin = frame.time - time if origin is None else origin
                         time = frame.time - origin
