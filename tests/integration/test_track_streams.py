@@ -3,6 +3,7 @@
 import base64
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -18,7 +19,7 @@ import cv2
 import numpy as np
 import pytest
 
-from programs import serving
+from programs import needs, serving
 from sotkit import Frame
 from sotkit.core.footage import Shot, read_frames
 from sotkit_harness.media import live, sources
@@ -165,6 +166,18 @@ def test_a_file_on_a_server_loses_no_frame(cli, tmp_path, monkeypatch, name):
     video = write_video(tmp_path / name, muxing={"movflags": "+faststart"} if name == "in.mp4" else {})
     with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as host:
         assert cli(*TRACK, f"http://{host}/{name}", "--format", "csv") == cli(*TRACK, video, "--format", "csv")
+
+
+@needs("openssl")
+def test_a_server_needs_a_trusted_certificate(cli, cli_error, tmp_path, monkeypatch):
+    video, certificate, key = write_video(tmp_path / "in.mkv", count=5), tmp_path / "own.pem", tmp_path / "own.key"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=camera -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(certificate, key)
+    with serving(partial(SimpleHTTPRequestHandler, directory=tmp_path), tls) as host:
+        assert "set SSL_CERT_FILE" in cli_error(*TRACK, f"https://{host}/in.mkv")
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert cli(*TRACK, f"https://{host}/in.mkv") == cli(*TRACK, video)
 
 
 def test_standard_input_gives_the_rows_of_the_file(cli, tmp_path):

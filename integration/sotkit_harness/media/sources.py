@@ -1,7 +1,10 @@
 """All that `sotkit track` reads: files, cameras, stream addresses and standard input."""
 
+import errno
 import os
 import re
+import ssl
+import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
@@ -18,7 +21,8 @@ from sotkit.core.video_file import Picture, VideoFile
 from sotkit_harness.media.live import keeping_up
 
 TIMEOUT = 10.0  # seconds without an answer from a stream
-_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "tcp", "udp", "rtp")
+_SECURE_SCHEMES = ("rtsps", "rtmps", "https")
+_SCHEMES = ("rtsp", "rtmp", "http", "tcp", "udp", "rtp", *_SECURE_SCHEMES)
 _ADDRESS = re.compile(r"://|:.*@")  # also a mistyped one, which must not be shown as a missing file
 
 
@@ -51,10 +55,21 @@ def open_source(source: str, is_live: bool = False) -> AbstractContextManager[Fo
 
 
 def _open(address: str, may_be_live: bool, timeout: float | None) -> InputContainer:
-    options = {"fpsprobesize": "0"} if may_be_live else {}  # measuring the rate would hold the first frames back
-    if address.startswith("rtsp"):
-        options["rtsp_flags"] = "prefer_tcp"  # UDP loses packets
-    return av.open(address, container_options=options, timeout=timeout)
+    options = {"rtsp_flags": "prefer_tcp"}  # UDP loses packets
+    if may_be_live:
+        options["fpsprobesize"] = "0"  # measuring the rate would hold the first frames back
+    if certificates := ssl.get_default_verify_paths().cafile:
+        options["ca_file"] = certificates  # PyAV's wheels look only where Red Hat keeps them
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of options that this protocol does not take
+            return av.open(address, container_options=options, timeout=timeout)
+    except OSError as error:
+        if error.errno == errno.EIO and address.startswith(_SECURE_SCHEMES):
+            raise InputError(
+                "cannot connect to the stream: its host may be unknown, or its certificate not trusted;"
+                " to trust a camera's own, set SSL_CERT_FILE to a copy of it"
+            ) from None
+        raise
 
 
 def _has_known_end(container: InputContainer) -> bool:
