@@ -118,8 +118,9 @@ def _track(args: argparse.Namespace) -> None:
     if not (args.box or args.boxes):
         require_display()
     group = TrackerGroup(args.tracker, **(settings := given_settings(args)))
-    files = [value for _, value in Entry(args.tracker).settings(**settings) if isinstance(value, Path)]
-    options["tracker_files"] = [Path(args.tracker), *files]
+    chosen = Entry(args.tracker).settings(**settings)
+    options["tracker_files"] = [Path(args.tracker), *(value for _, value in chosen if isinstance(value, Path))]
+    options["threads"] = chosen.threads
     options["patience"] = args.patience or (_PATIENCE if args.boxes else None)
     track(args.source, args.box, group, args.out, args.video, Options(**options))
 

@@ -4,8 +4,9 @@ import logging
 import random
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass, replace
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from sotkit_harness.execution.passes import Pass
 from sotkit_harness.execution.running import Run, run_frames
 from sotkit_harness.execution.stored_runs import EARLIER, StoredRuns, check_folder
 from sotkit_harness.execution.tracker_specs import Identity, TrackerSpec, identify
+from sotkit_harness.media.read_ahead import read_ahead
 
 _log = logging.getLogger(__name__)
 
@@ -29,9 +31,10 @@ _SAMPLE_FRAMES, _FEWEST_SAMPLES, _SAMPLE_SHARE, _SAMPLE_SECONDS = 100, 3, 0.03, 
 class _Task:
     course: Pass
     trackers: Mapping[TrackerSpec, Identity]
+    reads_ahead: bool = False
 
     def parts(self) -> list["_Task"]:
-        return [_Task(self.course, dict([item])) for item in self.trackers.items()]
+        return [replace(self, trackers=dict([item])) for item in self.trackers.items()]
 
 
 class Collected:
@@ -88,7 +91,7 @@ class Collected:
     def _tasks(self) -> Iterator[_Task]:
         for course in self._passes:
             if wanted := {key: item for key, item in self._trackers.items() if course.name not in self.runs[item.name]}:
-                yield _Task(course, wanted)
+                yield _Task(course, wanted, self._workers.reads_ahead)
 
     def _note_failure(self, task: _Task, failure: Failure) -> None:
         (tracker,), course = task.trackers.values(), task.course
@@ -149,5 +152,9 @@ def collect(
 
 def _track(task: _Task) -> list[Run]:
     course, trackers = task.course, [spec.verified(identity) for spec, identity in task.trackers.items()]
-    runs = run_frames(trackers, course.truth, len(course.order), course.pictures())
+    with ExitStack() as stack:
+        frames = course.pictures()
+        if task.reads_ahead:
+            frames = stack.enter_context(closing(read_ahead(frames, lambda pixels: prod(pixels.shape[:2]))))
+        runs = run_frames(trackers, course.truth, len(course.order), frames)
     return [replace(run, start=course.start) for run in runs]

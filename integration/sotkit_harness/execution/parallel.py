@@ -20,6 +20,7 @@ import cv2
 from sotkit import InputError
 from sotkit.core.extras import require_extra
 from sotkit.core.tracebacks import in_one_line, users_traceback
+from sotkit_harness.media.read_ahead import has_spare_core
 
 _log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class Workers:
 
     count = 1  # local processes
     is_concurrent = False
+    reads_ahead = False  # whether a core is left for decoding
     _shown: frozenset[str] = frozenset()  # the tracebacks so far, without their messages
 
     def run(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
@@ -101,6 +103,7 @@ class Parallelism:
         with closing(
             _Cluster(self.cluster) if self.cluster else _Processes(jobs) if jobs > 1 else Workers()
         ) as started:
+            started.reads_ahead = not self.cluster and has_spare_core(started.count * self.threads)
             yield started
 
 

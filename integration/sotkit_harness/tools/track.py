@@ -3,10 +3,11 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import chain
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from sotkit.core.files import replacing
 from sotkit.core.footage import Footage, Shot, backwards
 from sotkit.core.frames import Pixels
 from sotkit_harness.media.encoding import Playback, container_for, encoding
+from sotkit_harness.media.read_ahead import has_spare_core, read_ahead
 from sotkit_harness.media.selection import select_boxes
 from sotkit_harness.media.sources import open_source, source_file
 from sotkit_harness.media.video import Mark, draw_targets, with_grid
@@ -47,6 +49,7 @@ class Options:
     format: str | None = None
     times: bool = False  # as a column of a CSV
     details: bool = False
+    threads: int = 1
     tracker_files: Sequence[Path] = ()
 
 
@@ -63,7 +66,8 @@ def track(
     kind = choose_format(options.format, out, options.boxes is not None)
     if video:
         container_for(video)
-    if options.both_ways and (path is None or path.is_fifo()):
+    is_stored = path is not None and not path.is_fifo()
+    if options.both_ways and not is_stored:
         raise InputError("--both-ways needs a file or a folder, since a stream cannot be read again")
     listed = read_given(options.boxes) if options.boxes else {}
 
@@ -83,6 +87,9 @@ def track(
             _follow_backwards(footage, shots, group, given, options.patience, earlier)
             footage = stack.enter_context(open_source(source))
             first, shots = _peek(between(footage, 1, options.end))
+
+        if is_stored and has_spare_core(options.threads):
+            shots = stack.enter_context(closing(read_ahead(shots, lambda shot: prod(shot.frame.size))))
 
         # The rows are put in place first, so that they do not depend on the video's ending well.
         encoder = stack.enter_context(encoding(video, _playback(footage, first))) if video else None
