@@ -171,7 +171,7 @@ def test_python_examples(code, clip, request):
     names |= dict.fromkeys(["another_box", "late_box"], (250, 100, 60, 40))
     exec(code, names)
     for answer in filter(lambda value: value is not box, [names["box"], names.get("boxes", [box])[0]]):
-        assert overlap(answer, box) > 0.6
+        assert overlap(np.asarray(answer), box) > 0.6
 
 
 @pytest.fixture

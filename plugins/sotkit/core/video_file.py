@@ -52,9 +52,9 @@ class VideoFile:
         best.codec_context.thread_count = 1
         self.fps = float(best.average_rate or best.guessed_rate or 0)
         self.length = best.frames or None  # as announced, which counts frames that an edit has cut off
-        self.tick = tick = best.time_base
+        self.tick = tick = _fraction(best.time_base)
         self.origin = max(self.container.start_time or 0, 0) / av.time_base  # the timestamp that a player calls 0
-        self.pixel_shape = best.sample_aspect_ratio or Fraction(1)  # width to height; upright once a frame is read
+        self.pixel_shape = Fraction(1)  # width to height, upright; known once a frame is read
 
         self._packets, self._converter = Packets(self.container, best), VideoReformatter()
         period = 1 / (best.guessed_rate * tick) if self._packets.are_timed and best.guessed_rate and tick else None
@@ -157,7 +157,7 @@ class VideoFile:
 
     def _begin(self, first: av.VideoFrame) -> None:
         self._matrix = _display_matrix(first)
-        shape = self._stream.sample_aspect_ratio or Fraction(1)
+        shape = _fraction(self._stream.sample_aspect_ratio) or Fraction(1)
         self.pixel_shape = 1 / shape if self._matrix is not None and _is_turned(self._matrix) else shape
 
     def _note(self, number: int, timestamp: int | None) -> None:
@@ -193,6 +193,10 @@ class VideoFile:
                 continue
             yield from frames
         yield from self._stream.decode(None)
+
+
+def _fraction(ratio: av.AVRational | None) -> Fraction | None:
+    return Fraction(ratio.numerator, ratio.denominator) if ratio else None
 
 
 def _reason(error: av.FFmpegError) -> str | None:
