@@ -139,7 +139,7 @@ def test_the_commands_of_the_docs(cli, stills_root, benchmark_root, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     for name in ("DUTS-TR", "VOC2007", "DAVIS"):
         shutil.copytree(stills_root, name)
-    shutil.copytree(benchmark_root / "Car1", "dev/otb/clip")
+    shutil.copytree(benchmark_root / "Car1", "dev/objects/clip")
     backbone, head, evaluate = documented_commands("training.md")
     for words in (backbone, head):
         words[words.index("--steps") + 1] = words[words.index("--batch") + 1] = 1
