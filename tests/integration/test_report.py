@@ -12,6 +12,7 @@ import pytest
 from PIL import ImageColor
 
 import toy_benchmarks as toy
+from released.make import date_footage
 from sotkit import InputError
 from sotkit.core.footage import read_frames
 from sotkit_harness.evaluation import command as evaluation
@@ -149,10 +150,21 @@ def test_results_of_release_0_3_0_are_reported_with_their_origins(cli, tmp_path)
     rows = read_csv(tmp_path / "street/scores.csv")
     expected = {name: (entry["auc"], "reimplementation") for name, entry in toy.scores(stored[0])["trackers"].items()}
     assert {row["tracker"]: (float(row["auc"]), row["origin"]) for row in rows} == expected
-    assert r"\textsuperscript{\dag} Reimplemented in sotkit." in (tmp_path / "table.tex").read_text()
+    assert r"$^\dagger$ Reimplemented in sotkit." in (tmp_path / "table.tex").read_text()
     ncc = json.loads((stored[1] / "robustness.json").read_text())["trackers"]["ncc"]
     row = next(row for row in read_csv(tmp_path / "street-robustness/scores.csv") if row["tracker"] == "ncc")
     assert (float(row["severity 3: drop"]), row["origin"]) == (ncc["severities"]["3"]["drop"], "")
+
+
+@pytest.mark.usefixtures("_without_drawing")
+def test_scoring_those_results_again_lets_the_report_find_their_frames(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluation, "html_report", lambda *_: "")
+    street, stored = (shutil.copytree(RELEASED / name, tmp_path / name) for name in ("street", "results"))
+    date_footage(street)
+    with pytest.raises(InputError, match="do not say where their data set is"):
+        report(stored, tmp_path / "paper", show="van")
+    cli("eval", street, "--out", stored)
+    assert tmp_path / "paper/street/videos/van.mp4" in report(stored, tmp_path / "paper", show="van")
 
 
 @pytest.mark.parametrize(

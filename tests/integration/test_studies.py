@@ -53,3 +53,15 @@ def test_a_study_stops_before_it_would_replace_the_users_file(cli_error, root, t
 
 def test_ablate_names_a_tracker_without_parts(cli_error, root):
     assert "ncc is not a DTNet or a NoisyOTNet" in cli_error("ablate", root, "--tracker", "ncc")
+
+
+def test_ablate_tells_experts_of_one_name_apart_and_gives_intervals(cli, tmp_path):
+    for seed, name in enumerate("ab"):
+        toy.otb(tmp_path / "data" / name, toy.walk(4, seed))
+    settings = "--tracker", "dtnet-fct-siamfc", "--set", "experts=ncc,ncc", "--set", "compiled=false"
+    cli("ablate", tmp_path / "data", *settings, "--out", tmp_path / "out")
+    rows = {row["switch"]: row for row in csv.DictReader((tmp_path / "out/ablation.csv").read_text().splitlines())}
+    assert {"pinned to ncc (1)", "pinned to ncc (2)"} < set(rows)
+    sequences = json.loads((tmp_path / "out/ablation.json").read_text())["sequences"]
+    aucs = sorted(item["figures"]["random"]["auc"] for item in sequences)
+    assert [float(rows["random"][f"all, 95% interval, {end}"]) for end in ("low", "high")] == pytest.approx(aucs)

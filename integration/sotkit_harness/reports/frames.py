@@ -32,6 +32,7 @@ _CONTEXT, _MARGIN = 3.5, 1.15  # a panel's least size, in sides of the target an
 _FEWEST_PIXELS = 120  # across a panel
 _NAME_WIDTH, _TITLE_HEIGHT, _GAP = 0.2, 0.19, 0.03  # inches
 _VIDEO_SIDES = 640, 960  # the longer side of a video's frames is brought within these
+_STRIP_SIZE = 5.5, 0.2  # inches, for the frame's number above the legend
 _FAR = 1e4  # pixels: OpenCV takes no coordinate much larger
 
 
@@ -151,14 +152,14 @@ def write_video(path: Path, scene: Scene, indices: Sequence[int]) -> None:
                 size = fitted(pixels, np.clip(max(pixels.shape[:2]), *_VIDEO_SIDES))
                 strip = _strip(scene.rows, max(size[0], _VIDEO_SIDES[0]))
             picture = np.vstack([_centred(scene.outlined(pixels, index, size), strip.shape[1]), strip])
-            scale = strip.shape[1] / 1300
+            scale = strip.shape[1] / 1100
             corner = round(12 * scale), size[1] + round(30 * scale)
             cv2.putText(picture, scene.caption(index), corner, cv2.FONT_HERSHEY_SIMPLEX, 0.8 * scale, 0, 1, cv2.LINE_AA)
             append(picture)
 
 
 def _strip(rows: Sequence[Row], width: int) -> Pixels:
-    legend = Plot(lambda _: _keys(rows), (PAGE_WIDTH, 0.18)).pixels(width)
+    legend = Plot(lambda _: _keys(rows), _STRIP_SIZE).pixels(width)
     height = round(legend.shape[0] * width / legend.shape[1])
     return np.asarray(cv2.resize(legend, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 

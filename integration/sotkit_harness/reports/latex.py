@@ -17,7 +17,7 @@ _COMMANDS = {
     **{letter: rf"$\{name}$" for letter, name in _GREEK},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\texttt{\char34}", "`": r"\textasciigrave{}"},
-    **{"±": r"$\pm$", "†": r"\textsuperscript{\dag}", "‡": r"\textsuperscript{\ddag}"},
+    **{"±": r"$\pm$", "†": r"$^\dagger$", "‡": r"$^\ddagger$"},
 }
 _LIGATURE = re.compile(r"([-',])(?=\1)")
 # pdfLaTeX stops at a letter that the document has no font for. It then gets the letter's code point.
