@@ -102,7 +102,7 @@ def test_frames_are_corrupted_once_and_only_missing_runs_are_made(cli, benchmark
 
     assert run() == (16, 12)
     scores = read_scores(out)
-    first, second = sorted(out.glob("runs/first-4/contrast-5/a-*/*.txt"))
+    first, second = sorted(out.glob("runs/first-4/contrast-5/a/*.txt"))
     first.unlink()
     second.write_text("1,2,3,4\n")
     assert run() == (8, 2)

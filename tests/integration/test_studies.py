@@ -55,11 +55,12 @@ def test_ablate_names_a_tracker_without_parts(cli_error, root):
     assert "ncc is not a DTNet or a NoisyOTNet" in cli_error("ablate", root, "--tracker", "ncc")
 
 
-def test_ablate_tells_experts_of_one_name_apart_and_gives_intervals(cli, tmp_path):
+def test_ablate_tells_experts_of_one_name_apart_and_gives_intervals(cli, stills_root, tmp_path):
     for seed, name in enumerate("ab"):
         toy.otb(tmp_path / "data" / name, toy.walk(4, seed))
-    settings = "--tracker", "dtnet-fct-siamfc", "--set", "experts=ncc,ncc", "--set", "compiled=false"
-    cli("ablate", tmp_path / "data", *settings, "--out", tmp_path / "out")
+    settings = [f"--set={text}" for text in ("experts=ncc,ncc", "costs=0,0", "compiled=false", "refine=false")]
+    cli("train", "dtnet", "--scratch", *settings, "--data", stills_root, "--steps", 1, "--out", tmp_path / "twins")
+    cli("ablate", tmp_path / "data", "--tracker", tmp_path / "twins", "--out", tmp_path / "out")
     rows = {row["switch"]: row for row in csv.DictReader((tmp_path / "out/ablation.csv").read_text().splitlines())}
     assert {"pinned to ncc (1)", "pinned to ncc (2)"} < set(rows)
     sequences = json.loads((tmp_path / "out/ablation.json").read_text())["sequences"]
