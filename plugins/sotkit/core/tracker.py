@@ -164,6 +164,7 @@ class Tracker(Expert):
             self.start(frame, box.copy(), rng)
         if self.__shared.refiner:
             refinement = Refinement(self.__shared, frame, box, given, self.settings.masks)
+            self.attach(refinement)
             if self.settings.masks:
                 mask = refinement.mask_at(frame, box) if given is None else given
         shape = None if mask is None else masks.Shape(mask, box)

@@ -25,6 +25,8 @@ from sotkit.features.devices import choose_device, limited_threads
 from sotkit.features.refiner import BOX_SHARE, Reference, Refiner, box_region, mask_region, rough_edges
 from sotkit.features.runtime import Backend, Runner
 
+_SMALL_SIZE = 96
+
 
 class CloseLook(NamedTuple):
     """What the refiner makes of a rough box."""
@@ -36,6 +38,14 @@ class CloseLook(NamedTuple):
     overlap: float  # the IoU that the moved box should have, if it is
     mask_logits: Tensor
     reference: Reference  # the target as it looks here, at the moved box
+
+    @property
+    def presence(self) -> float:
+        return (1 + math.tanh(self.presence_logit / 2)) / 2
+
+    @property
+    def score(self) -> float:
+        return self.presence * self.overlap
 
     def box(self, trust: Floats | float = 1.0) -> Floats:
         """The rough box, with each edge moved by a share of what was found."""
@@ -92,22 +102,28 @@ class SharedRefiner:
         with limited_threads(settings.threads):
             parts = networks.shared_backbone(backbone, device), networks.shared_head(Refiner, path, device, backbone)
             self._runner = Runner(_refining(*parts), Backend(device, settings.threads, **options))
-            self._size = settings.refiner_size
+            # Masks gain from the full size even on a small target, which may grow.
+            self._sizes = settings.refiner_size if settings.masks else _SMALL_SIZE, settings.refiner_size
             # Compile now, so that harnesses do not time it.
             frame, box = Frame(np.eye(8, dtype=np.uint8)), np.array([2.0, 2, 4, 4])
-            self.look(frame, [(box, self.reference(frame, box, None))])
+            for size in set(self._sizes):
+                self.look(frame, [(box, self.reference(frame, box, None, size))], size)
 
-    def reference(self, frame: Frame, box: Floats, mask: Mask | None) -> Reference:
+    def size_for(self, box: Floats) -> int:
+        """Of a target's crops. A larger one would show no more of a small target."""
+        return self._sizes[boxes.mean_side(box) > BOX_SHARE * _SMALL_SIZE]
+
+    def reference(self, frame: Frame, box: Floats, mask: Mask | None, size: int) -> Reference:
         """Of a target whose box is known to be right."""
-        region, size = _region(box), self._size
+        region = _region(box)
         shape = np.zeros((size, size), np.uint8)
         if mask is not None:
             shape = crop_box(Frame(mask.astype(np.uint8) * 255), region, size, padding=(0, 0, 0))[..., 0].copy()
-        inputs = self._crop(frame, box), torch.from_numpy(shape[None]), torch.tensor([float(mask is not None)])
+        inputs = _crop(frame, box, size), torch.from_numpy(shape[None]), torch.tensor([float(mask is not None)])
         return Reference(*self._runner.method("first_reference", light=False)(*inputs))
 
-    def look(self, frame: Frame, queries: Sequence[tuple[Floats, Reference]]) -> list[CloseLook]:
-        crops = [self._crop(frame, box) for box, _ in queries]
+    def look(self, frame: Frame, queries: Sequence[tuple[Floats, Reference]], size: int) -> list[CloseLook]:
+        crops = [_crop(frame, box, size) for box, _ in queries]
         outputs = self._runner.each([[crop, *known] for crop, (_, known) in zip(crops, queries, strict=True)])
         looks = []
         for (box, _), crop, (numbers, mask_logits, *reference) in zip(queries, crops, outputs, strict=True):
@@ -119,8 +135,9 @@ class SharedRefiner:
             looks.append(CloseLook(box, moves, spreads, presence_logit, overlap, mask_logits, Reference(*reference)))
         return looks
 
-    def _crop(self, frame: Frame, box: Floats) -> Tensor:
-        return torch.from_numpy(crop_box(frame, _region(box), self._size)[None])
+
+def _crop(frame: Frame, box: Floats, size: int) -> Tensor:
+    return torch.from_numpy(crop_box(frame, _region(box), size)[None])
 
 
 def _region(box: Floats) -> Floats:

@@ -1,11 +1,15 @@
 """Which expert looks at a frame, and which learn from it."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.tracking.confidence import Confidence
 from sotkit.tracking.expert import Estimate, Expert
+
+if TYPE_CHECKING:
+    from sotkit.features.close_look import CloseLook
 
 
 class Controller:
@@ -33,6 +37,9 @@ class Controller:
     def is_worth_refining(self) -> bool:
         """Whether the frame's answer is, if the tracker refines its answers."""
         return True
+
+    def review(self, look: "CloseLook") -> None:
+        """Take note of what the refiner made of the frame's candidate."""
 
     def teach(self, frame: Frame, answer: Estimate) -> None:
         """Let the experts learn from a trusted answer."""

@@ -5,7 +5,7 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from sotkit.core.errors import InputError
 from sotkit.core.frames import Frame
 from sotkit.core.masks import Mask
 from sotkit.core.settings import Settings
+
+if TYPE_CHECKING:
+    from sotkit.tracking.refinement import Refinement
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,7 @@ class Expert(ABC):
 
     can_relocate = False  # whether it is worth asking about other places when the target is lost
     gives_masks = False  # whether it starts by `start_masked`, and its estimates have masks
+    looks_closely = False  # whether its estimates are the refiner's, with the `CloseLook` as their evidence
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -81,6 +85,9 @@ class Expert(ABC):
     def start_masked(self, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask:
         """`start`, for an expert that `gives_masks`. It gets the user's mask, if any, and returns the first mask."""
         raise NotImplementedError
+
+    def attach(self, refinement: "Refinement") -> None:  # noqa: B027
+        """With `refine`, it gets the target's state in the refiner after `start`."""
 
     @abstractmethod
     def locate(self, frame: Frame, box: Floats) -> Estimate:

@@ -113,6 +113,9 @@ def refine(frame: Frame, turns: Turns) -> None:
     ]
     if wanted:
         Refinement.refine(frame, wanted)
+    for target, turn in turns.items():
+        if turn.close_look:
+            target.controller.review(turn.close_look)
 
 
 def judge(frame: Frame, turns: Turns) -> None:

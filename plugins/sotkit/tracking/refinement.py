@@ -1,6 +1,7 @@
 """One target's state in the refiner, and how far the refiner's findings are believed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -19,15 +20,26 @@ if TYPE_CHECKING:  # trackers without a network must not load PyTorch
     from sotkit.features.close_look import CloseLook, SharedRefiner
 
 _HALF_TRUSTED_SPREAD = 0.2  # an edge that is this uncertain, as a share of the box, makes half of its move
-# The search goes on from what an edge moves beyond this share of the box. Smaller moves would add up to a drift.
-_PATH_TOLERANCE = 0.05
+_BIAS_SHARE = 0.6  # of the moves that the refiner asks of a given box, by which all later ones are lessened
+# The path takes what a side grows beyond this share, and what the centre moves beyond half of it. Smaller changes would
+# add up to a drift. Only the refiner alone must follow the centre fully, and takes a little of each change in size.
+_TOLERANCE, _SIZE_RATE_ALONE = 0.1, 0.1
+_FOLLOW_ABOVE = -1.0  # the logit from which the refiner alone moves the box
 _SURE = 3.0  # the logit from which the refiner carries the box on where the expert has found nothing
 # The logit that the box is on the target: the refiner's own, shifted by what the pursuit thinks, and flattened.
 _LEAST_DOUBT, _DOUBT_IF_LOST, _DOUBT_IF_PROVISIONAL, _SHARPNESS = 0.5, 1.0, 1.5, 0.6
 _OVERLAP_POWER = 2  # boxes in real video overlap less than those in training
-_UPDATE_INTERVAL, _UPDATE_RATE, _UPDATE_ABOVE = 2, 0.2, 0.7  # frames; share; expected IoU
+_UPDATE_INTERVAL, _UPDATE_RATE, _UPDATE_ABOVE = 2, 0.2, 0.7  # looks; share; expected IoU
 _GIVEN_SHARE = 0.6  # of the first frame and the corrections, in the reference
 _MASK_REACH = 1.1  # times the box's sides
+_SIDES = np.array([2, 3, 2, 3])  # of a box, for each of its numbers or edges
+
+
+class _Looks:
+    """The close looks at one frame, by target and box."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.taken: dict[tuple[Refinement, bytes], CloseLook] = {}
 
 
 class Refinement:
@@ -35,8 +47,10 @@ class Refinement:
         self, shared: SharedAttributes, frame: Frame, box: Floats, mask: Mask | None, gives_masks: bool
     ) -> None:
         self._shared, self.gives_masks = shared, gives_masks
-        self._known = self._given = self._recent = self._refiner.reference(frame, box, mask)
-        self._frames_since_update, self._score = 0, 1.0
+        self._size = self._refiner.size_for(box)
+        self._known = self._given = self._recent = self._refiner.reference(frame, box, mask, self._size)
+        self._looks_since_update = 0
+        self._bias = self._resume(frame, box)
 
     @property
     def _refiner(self) -> "SharedRefiner":
@@ -44,28 +58,56 @@ class Refinement:
         return self._shared.refiner
 
     @staticmethod
+    def looks(frame: Frame, wanted: Sequence[tuple["Refinement", Floats]]) -> list["CloseLook"]:
+        """At a box for each of several targets. A look is taken once per frame, however often it is asked for."""
+        taken, by_size = frame.derived(_Looks).taken, defaultdict(list)
+        for target, box in wanted:
+            if (target, box.tobytes()) not in taken:
+                by_size[target._size].append((target, box))
+        for size, batch in by_size.items():
+            found = batch[0][0]._refiner.look(frame, [(box, target._known) for target, box in batch], size)
+            for (target, box), look in zip(batch, found, strict=True):
+                moves = look.moves - _BIAS_SHARE * target._bias * box[_SIDES]
+                taken[target, box.tobytes()] = look._replace(moves=moves)
+        return [taken[target, box.tobytes()] for target, box in wanted]
+
+    def follow(self, frame: Frame, box: Floats) -> Estimate:
+        """The estimate of the refiner alone."""
+        [look] = self.looks(frame, [(self, box)])
+        if look.presence_logit < _FOLLOW_ABOVE:
+            return Estimate(box, look.score, lost=True, evidence=look)
+        return Estimate(_path_box(look, is_alone=True), look.score, evidence=look)
+
+    @staticmethod
     def refine(frame: Frame, turns: Sequence[tuple["Refinement", Turn]]) -> None:
         """Look closely at the candidates of several targets, and move each as far as the look can be trusted."""
-        queries = [(turn.candidate.box, refinement._known) for refinement, turn in turns]
-        for (_, turn), look in zip(turns, turns[0][0]._refiner.look(frame, queries), strict=True):
+        for _, turn in turns:
+            turn.close_look = turn.candidate.evidence if turn.expert.looks_closely else None
+        turns = [(refinement, turn) for refinement, turn in turns if turn.close_look is None]
+        looks = Refinement.looks(frame, [(refinement, turn.candidate.box) for refinement, turn in turns])
+        for (_, turn), look in zip(turns, looks, strict=True):
             turn.close_look = look
             if turn.candidate.lost:
                 if look.presence_logit < _SURE:
                     continue
                 turn.nearby = replace(turn.nearby, lost=False)
-            tolerance = _PATH_TOLERANCE * np.tile(look.rough[2:], 2)
-            excess = look._replace(moves=look.moves - look.moves.clip(-tolerance, tolerance))
-            turn.candidate = replace(turn.candidate, box=boxes.confine(excess.box(_trust(look)), frame.size))
+            turn.candidate = replace(turn.candidate, box=boxes.confine(_path_box(look, is_alone=False), frame.size))
+
+    def answer_box(self, box: Floats, look: "CloseLook | None") -> Floats:
+        """What the user gets for a box of the path. Without a look, it is changed as the last refined one was."""
+        return look.box(_trust(look)) if look else np.asarray(box + self._offset * box[_SIDES])
 
     def conclude(self, frame: Frame, turn: Turn) -> Estimate:
         """The answer as the user gets it. Its score is the IoU that it should have."""
         answer, look = turn.answer, turn.close_look
+        box = boxes.confine(self.answer_box(answer.box, look), frame.size)
         if look is None:
-            return replace(answer, score=0.0 if answer.lost else self._score)
+            return replace(answer, box=box, score=0.0 if answer.lost else self._score)
         doubt = _LEAST_DOUBT + _DOUBT_IF_LOST * answer.lost + _DOUBT_IF_PROVISIONAL * answer.provisional
         chance = _sigmoid(_SHARPNESS * (look.presence_logit - doubt))
         self._score, lost = chance * look.overlap**_OVERLAP_POWER, chance < 0.5
-        box = answer.box if turn.nearby.lost and not turn.is_new else boxes.confine(look.box(_trust(look)), frame.size)
+        box = answer.box if turn.nearby.lost and not turn.is_new else box
+        self._offset = (box - answer.box) / answer.box[_SIDES]
         mask = answer.mask
         if self.gives_masks and mask is None and not lost:
             mask = self._mask_of(look, box, frame)
@@ -73,23 +115,31 @@ class Refinement:
 
     def learn(self, look: "CloseLook") -> None:
         """From the look at a trusted answer."""
-        self._frames_since_update += 1
-        if self._frames_since_update >= _UPDATE_INTERVAL and look.presence_logit > 0 and look.overlap > _UPDATE_ABOVE:
-            self._frames_since_update = 0
+        self._looks_since_update += 1
+        if self._looks_since_update >= _UPDATE_INTERVAL and look.presence_logit > 0 and look.overlap > _UPDATE_ABOVE:
+            self._looks_since_update = 0
             self._recent = self._recent.mix(look.reference, _UPDATE_RATE)
             self._known = self._recent.mix(self._given, _GIVEN_SHARE)
 
     def believe(self, frame: Frame, box: Floats, mask: Mask | None, share: float) -> None:
         """Learn from a correction."""
-        reference = self._refiner.reference(frame, box, mask)
+        reference = self._refiner.reference(frame, box, mask, self._size)
         self._given, self._recent = self._given.mix(reference, share), self._recent.mix(reference, share)
-        self._known, self._score = self._recent.mix(self._given, _GIVEN_SHARE), 1.0
+        self._known = self._recent.mix(self._given, _GIVEN_SHARE)
+        self._bias = self._bias + share * (self._resume(frame, box) - self._bias)
 
     def mask_at(self, frame: Frame, box: Floats) -> Mask:
         """Of a target whose box is known to be right. If the refiner sees nothing there, it is the whole box."""
-        [look] = self._refiner.look(frame, [(box, self._known)])
+        [look] = self._refiner.look(frame, [(box, self._known)], self._size)
         mask = self._mask_of(look, box, frame)
         return masks.filled(box, frame.size) if mask is None else mask
+
+    def _resume(self, frame: Frame, box: Floats) -> Floats:
+        """Go on from a box that is known to be right. Returns the moves that the refiner asks of it, in sides."""
+        self._score = 1.0
+        self._offset: Floats = np.zeros(4)  # of the last refined answer from the path, in sides
+        [look] = self._refiner.look(frame, [(box, self._known)], self._size)
+        return np.asarray(look.moves / box[_SIDES])
 
     @staticmethod
     def _mask_of(look: "CloseLook", box: Floats, frame: Frame) -> Mask | None:
@@ -97,9 +147,20 @@ class Refinement:
         return mask if mask.any() else None
 
 
+def _path_box(look: "CloseLook", is_alone: bool) -> Floats:
+    """Where the search goes on from."""
+    found, rough = look.box(_trust(look)), look.rough
+    centre, growth = boxes.centre(found), np.log(found[2:] / rough[2:])
+    growth -= (1 - _SIZE_RATE_ALONE * is_alone) * growth.clip(-_TOLERANCE, _TOLERANCE)
+    if not is_alone:
+        reach = _TOLERANCE / 2 * rough[2:]
+        centre = boxes.centre(rough).clip(centre - reach, centre + reach)
+    return boxes.from_centre(centre, rough[2:] * np.exp(growth))
+
+
 def _trust(look: "CloseLook") -> Floats:
     """Per edge, the share of its move that is made."""
-    return np.asarray(math.sqrt(_sigmoid(look.presence_logit)) / (1 + (look.spreads / _HALF_TRUSTED_SPREAD) ** 4))
+    return np.asarray(math.sqrt(look.presence) / (1 + (look.spreads / _HALF_TRUSTED_SPREAD) ** 4))
 
 
 def _sigmoid(logit: float) -> float:

@@ -1,1 +1,1 @@
-"""Training of the refiner, which gives any tracker tight boxes and masks."""
+"""The refiner as a tracker of its own, and its training loss."""
