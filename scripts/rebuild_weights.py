@@ -23,10 +23,12 @@ TWO_PROCESSES = ("-m", "torch.distributed.run", "--nproc-per-node", "2", "--mast
 LAUNCHERS = {"backbone": TWO_PROCESSES, "siamfc": TWO_PROCESSES}
 # Each stage stands on the shipped files as the stages before it have left them.
 HEADS = ("siamfc", "cfnet", "atom", "siamrpnpp", "noisyotnet", "act")
-SWITCHES = ("dtnet-fct-siamfc", "dtnet-atom-siamrpnpp", "dtnet", "dtnet-fast", "dtnet-sam2")
+SWITCHES = ("dtnet-fct-siamfc", "dtnet-fct-siamrpnpp", "dtnet-atom-siamrpnpp", "dtnet", "dtnet-fast", "dtnet-sam2")
 STAGES = ("refiner", "backbone", *HEADS, *SWITCHES, "adain", "goturn", "goturn-stylized")
 STYLED = ("adain", "goturn-stylized")
-STEPS = {"refiner": 23040, "dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
+# Users' definitions know dtnet.safetensors as the switch between fct and siamrpnpp.
+SWITCH_FILES = {"dtnet": "dtnet-fct-refiner-ncc", "dtnet-fct-siamrpnpp": "dtnet"}
+STEPS = {"refiner": 23040, "dtnet": 2000, "dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
 # These two stages run `sotkit train backbone`. The first leaves the trackers on the backbone that they have.
 BACKBONE_RUNS = {
     "refiner": {"backbone": "refiner-backbone", "weights": "refiner-fct", "refiner": "refiner"},
@@ -38,7 +40,8 @@ def shipped_names(stage: str) -> dict[str, str]:
     """The networks that a stage trains, and the names under which they are shipped."""
     if stage in BACKBONE_RUNS:
         return BACKBONE_RUNS[stage]
-    return {"backbone": f"{stage}-backbone", "weights": stage} if stage.startswith("goturn") else {"weights": stage}
+    name = SWITCH_FILES.get(stage, stage)
+    return {"backbone": f"{name}-backbone", "weights": name} if stage.startswith("goturn") else {"weights": name}
 
 
 def install(stage: str, run: Path, folder: Path) -> None:

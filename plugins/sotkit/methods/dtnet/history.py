@@ -56,6 +56,10 @@ class History(NamedTuple):
         means[option] = 0.8 * means[option] + 0.2 * estimate.score
         return History(self.first_box, self.first_look, box, look, scores, means, idle_frames, observations)
 
+    def with_score(self, option: int, score: float) -> "History":
+        """With the score that an expert would have had."""
+        return self._replace(scores=[*self.scores[:option], score, *self.scores[option + 1 :]])
+
     @property
     def last_score(self) -> float:
         return self.scores[self.idle_frames.index(0)]

@@ -24,26 +24,31 @@ _PAIRS_PER_CLIP = 8
 
 class JointTraining:
     def __init__(self, parts: Sequence[Part], experts: Sequence[Tracker], job: Job) -> None:
-        self.recipes: list[HeadRecipe] = []
-        for part, expert in zip(parts, experts, strict=True):
+        self.recipes: dict[int, HeadRecipe] = {}  # by option
+        for option, (part, expert) in enumerate(zip(parts, experts, strict=True)):
+            if not isinstance(expert, NetworkTracker):  # it has nothing to learn
+                continue
             kind = part.entry and part.entry.definition.recipe and import_class(part.entry.definition.recipe, Recipe)
-            if not (kind and issubclass(kind, HeadRecipe) and isinstance(expert, NetworkTracker)):
+            if not (kind and issubclass(kind, HeadRecipe)):
                 raise InputError(f"joint training needs experts that are a head on the backbone; {expert.label} is not")
             recipe = kind(part.settings, replace(job, scratch=False, compile=False))
             expert.head = Runner(
                 recipe.head, replace(expert.backend, compiled=False)
             )  # it tracks with the live weights
-            self.recipes.append(recipe)
-        self._samples: list[list[tuple[Pixels, Floats]]] = [[] for _ in experts]
+            self.recipes[option] = recipe
+        if not self.recipes:
+            raise InputError("joint training needs experts that are a head on the backbone; none of these is")
+        self._samples: dict[int, list[tuple[Pixels, Floats]]] = {option: [] for option in self.recipes}
 
     def freeze_statistics(self) -> None:
-        for recipe in self.recipes:
+        for recipe in self.recipes.values():
             recipe.head.eval()  # batches from one clip would spoil the normalisation statistics
 
     def collect(self, pair: Sequence[tuple[Frame, Floats]], chosen: int, rng: np.random.Generator) -> None:
         """Keep two frames with their true boxes for every expert but the chosen one."""
-        for index, (recipe, samples) in enumerate(zip(self.recipes, self._samples, strict=True)):
+        for index, recipe in self.recipes.items():
             if index != chosen:
+                samples = self._samples[index]
                 for image, box in pair:
                     guess = boxes.from_centre(
                         boxes.centre(box) + rng.uniform(-0.6, 0.6, 2) * boxes.mean_side(box),
@@ -56,8 +61,8 @@ class JointTraining:
     def losses(self, rng: np.random.Generator) -> dict[str, Tensor]:
         """Each expert's own loss on what was collected for it since the last call."""
         losses: dict[str, Tensor] = {}
-        for index, (recipe, samples) in enumerate(zip(self.recipes, self._samples, strict=True)):
-            if samples:
+        for index, recipe in self.recipes.items():
+            if samples := self._samples[index]:
                 crops, targets = zip(*samples, strict=True)
                 pairs = Pairs(np.stack(crops), np.array(targets, np.float32), np.ones(len(crops), bool))
                 losses |= {f"expert{index}_{name}": loss for name, loss in recipe.losses_on(pairs, rng).items()}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from sotkit.core.errors import WeightsError
@@ -37,6 +38,11 @@ class DecisionModule(nn.Module):
         """Per option: its value Q, and the probability that it terminates."""
         centred = 3 * (states - 0.5)
         return 0.1 * self.switch(centred), self.termination(centred).sigmoid()
+
+
+def count_experts(weights: Path) -> int:
+    """That a file was trained for."""
+    return len(load_file(weights)["switch.4.bias"])
 
 
 def _perceptron(inputs: int, outputs: int) -> nn.Sequential:

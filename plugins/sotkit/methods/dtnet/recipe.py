@@ -50,9 +50,10 @@ class DTNetRecipe(Recipe):
         parts = [Part(entry, entry.settings(**settings.for_expert(entry))) for entry in entries]
         self._joint = JointTraining(parts, experts, job) if settings.joint else None
         if self._joint:
-            parts = [replace(part, recipe=recipe) for part, recipe in zip(parts, self._joint.recipes, strict=True)]
-            self.networks["joint_heads"] = nn.ModuleList(recipe.networks for recipe in self._joint.recipes)
-            self.optimizers += [optimizer for recipe in self._joint.recipes for optimizer in recipe.optimizers]
+            recipes = self._joint.recipes
+            parts = [replace(part, recipe=recipes.get(option)) for option, part in enumerate(parts)]
+            self.networks["joint_heads"] = nn.ModuleList(recipe.networks for recipe in recipes.values())
+            self.optimizers += [optimizer for recipe in recipes.values() for optimizer in recipe.optimizers]
         self.parts = {"experts": parts}
         self._replay, self._settings = Replay(_REPLAY_CAPACITY), settings
         self._playback = Playback(experts[settings.costliest])

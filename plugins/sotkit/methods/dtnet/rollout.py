@@ -12,6 +12,7 @@ from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
 from sotkit.data.clips import Clip
+from sotkit.features.close_look import CloseLook
 from sotkit.features.runtime import Runner
 from sotkit.methods.dtnet import option_critic
 from sotkit.methods.dtnet.network import DecisionModule
@@ -20,6 +21,7 @@ from sotkit.methods.dtnet.switch import Switch
 from sotkit.methods.dtnet.tracker import DTNet
 from sotkit.tracking.confidence import Confidence
 from sotkit.tracking.expert import Estimate, Expert
+from sotkit.tracking.refinement import Refinement
 
 _GIVE_UP_AFTER = 4  # frames on which no expert touches the target
 
@@ -35,7 +37,9 @@ class ExploringSwitch(Switch):
     """It chooses epsilon-greedily, and lets every expert look."""
 
     epsilon = 0.0
+    refinement: Refinement | None = None
     estimates: list[Estimate]  # of the last frame, by option
+    answers: Floats  # the boxes that the user would get from them
 
     def choose(self, confidence: Confidence) -> Expert:
         self._before, self._was_free = self.history, self._forced_option(confidence) is None
@@ -47,6 +51,7 @@ class ExploringSwitch(Switch):
     def settle(self, frame: Frame, searched: Floats, estimates: Sequence[Estimate]) -> Estimate:
         chosen, *self.estimates = estimates
         self.estimates.insert(self.option, chosen)
+        self._foresee(frame)
         self._searched, answerer = searched, self._successor(self.option, chosen)
         return self._record(frame, searched, answerer, self.estimates[answerer])
 
@@ -55,12 +60,25 @@ class ExploringSwitch(Switch):
         options = range(len(self._experts)) if self._was_free else ()
         return [self._transition(frame, option, overlaps) for option in options]
 
+    def _foresee(self, frame: Frame) -> None:
+        """Before the frame's answer has changed the refinement."""
+        self.answers = np.array([estimate.box for estimate in self.estimates])
+        self._looks: dict[int, CloseLook] = {}
+        if refinement := self.refinement:
+            for option, (expert, estimate) in enumerate(zip(self._experts, self.estimates, strict=True)):
+                if expert.looks_closely:
+                    self._looks[option] = estimate.evidence
+                elif self._is_refined(option):
+                    [self._looks[option]] = refinement.looks(frame, [(refinement, estimate.box)])
+                self.answers[option] = refinement.answer_box(estimate.box, self._looks.get(option))
+
     def _transition(self, frame: Frame, option: int, overlaps: Floats) -> Transition:
         answerer = self._successor(option, self.estimates[option])
         estimate, reached = self.estimates[answerer], overlaps.copy()
         reached[option] = overlaps[answerer]
         reward = option_critic.reward(reached, option) - sum(map(self._settings.cost, {option, answerer}))
         after = self._before.after(self._dtnet.look_of(frame, self._searched, estimate.box), answerer, estimate)
+        after = self._reviewed(after, look) if (look := self._looks.get(answerer)) else after
         return Transition(self._before.state()[0], torch.tensor(option), torch.tensor(reward), after.state()[0])
 
     def _free_option(self) -> int:
@@ -91,11 +109,15 @@ class Rollout(DTNet):
             self.update(frame)
             if truth is None:
                 continue
-            overlaps = boxes.overlap(np.array([estimate.box for estimate in self.switch.estimates]), truth)
+            overlaps = boxes.overlap(self.switch.answers, truth)
             yield frame, truth, self.switch.transitions(frame, overlaps)
             misses = 0 if overlaps.max() > 0.1 else misses + 1
             if misses >= _GIVE_UP_AFTER:
                 return
+
+    def attach(self, refinement: Refinement) -> None:
+        super().attach(refinement)
+        self.switch.refinement = refinement
 
     def _make_switch(self, frame: Frame, box: Floats, rng: np.random.Generator) -> Switch:
         return ExploringSwitch(self, frame, box, rng)

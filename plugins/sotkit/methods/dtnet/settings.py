@@ -11,6 +11,7 @@ from sotkit.core.registry import Entry, absolute, create
 from sotkit.core.settings import Settings, within
 from sotkit.core.tracker import Tracker
 from sotkit.methods.base import BackboneSettings, NetworkSettings
+from sotkit.methods.dtnet import lineups
 from sotkit.tracking.settings import PursuitSettings
 
 _OWN_SETTINGS = {"backbone", "refine", "masks", "refiner", "refiner_size"}
@@ -23,10 +24,16 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
     max_share: float = Field(1.0, ge=0, le=1)  # of the frames, for the costliest expert
     sees_features: bool = True  # whether the state holds the box's features, which costs a backbone pass per frame
     doubt_below: float = Field(0.65, ge=0, le=1)  # see `Switch._forced_option`
+    search_every: int = Field(0, ge=0)  # the expert that can relocate runs once in so many frames at least; 0: no rule
     recorded_clips: int = Field(0, ge=0)  # train on so many clips, which the costliest expert tracks only once
     joint: bool = False  # while training, also update the experts that were not chosen
+    without_refiner: str | None = Field(None, exclude=True)  # the tracker whose line-up then stands in; see `lineups`
     # What was given as `fct.size_rate`. Fingerprints and written folders have it in the experts' own settings.
     expert_changes: tuple[tuple[str, Any], ...] = Field((), exclude=True)
+
+    @classmethod
+    def overridden(cls, values: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+        return super().overridden(lineups.base_for(values, changes), changes)
 
     @classmethod
     def gathered(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -37,7 +44,7 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
     @field_validator("experts", mode="before")
     @classmethod
     def _as_names(cls, value: Any) -> Any:
-        items = value.split(",") if isinstance(value, str) else value
+        items = lineups.as_list(value)
         if not isinstance(items, list | tuple):
             return items
         return [absolute(str(item).strip()) for item in items]
@@ -45,7 +52,7 @@ class DTNetSettings(NetworkSettings, PursuitSettings, frozen=True):
     @field_validator("costs", mode="before")
     @classmethod
     def _as_numbers(cls, value: Any) -> Any:
-        return value.split(",") if isinstance(value, str) else value
+        return lineups.as_list(value)
 
     @model_validator(mode="after")
     def _has_a_cost_per_expert(self) -> Self:

@@ -14,6 +14,7 @@ from sotkit.tracking.controller import Controller
 from sotkit.tracking.expert import Estimate, Expert
 
 if TYPE_CHECKING:
+    from sotkit.features.close_look import CloseLook
     from sotkit.methods.dtnet.tracker import DTNet
 
 _LONG_DOUBT = 2  # frames
@@ -30,6 +31,7 @@ class Switch(Controller):
         self._dtnet, self._rng = dtnet, rng
         self._settings, self._experts = dtnet.settings, dtnet.experts
         self._searchers = [index for index, expert in enumerate(self._experts) if expert.can_relocate]
+        self._lookers = [index for index, expert in enumerate(self._experts) if expert.looks_closely]
         self._costliest, self._budget = self._settings.costliest, Budget(self._settings.max_share)
         self.resume(frame, box)
 
@@ -55,7 +57,10 @@ class Switch(Controller):
 
     def is_worth_refining(self) -> bool:
         """Not on the frames of a cheap expert, whose gain in speed the refiner would undo."""
-        return not self._is_cheap(self.option)
+        return self._is_refined(self.option)
+
+    def review(self, look: "CloseLook") -> None:
+        self.history = self._reviewed(self.history, look)
 
     def teach(self, frame: Frame, answer: Estimate) -> None:
         for option, expert in enumerate(self._experts):
@@ -77,15 +82,18 @@ class Switch(Controller):
     def _forced_option(self, confidence: Confidence) -> int | None:
         """The options' initiation sets: the first expert that can relocate takes over a long doubt.
 
-        If some expert cannot relocate, it takes over any doubt. Neither holds while a costlier expert may run.
+        If some expert cannot relocate, it takes over any doubt. It also runs when `search_every` says so.
+        None of this holds while a costlier expert may run.
         The reward looks barely beyond one frame, so it cannot teach that a search pays off later.
         """
         in_doubt = confidence.is_broken or self.history.last_score < self._settings.doubt_below
         all_relocate = len(self._searchers) == len(self._experts)
         is_forced = confidence.doubtful_frames >= _LONG_DOUBT or (in_doubt and not all_relocate)
-        if not (self._searchers and is_forced):
+        if not self._searchers:
             return None
         searcher = self._searchers[0]
+        if not (is_forced or 0 < self._settings.search_every <= self.history.idle_frames[searcher] + 1):
+            return None
         has_stronger = self._settings.cost(self._costliest) > self._settings.cost(searcher) and self._budget.allows
         return None if has_stronger else searcher
 
@@ -96,6 +104,15 @@ class Switch(Controller):
 
     def _is_cheap(self, option: int) -> bool:
         return bool(self._searchers) and self._settings.cost(option) < self._settings.cost(self._searchers[0])
+
+    def _is_refined(self, option: int) -> bool:
+        return option in self._lookers or not self._is_cheap(option)
+
+    def _reviewed(self, history: History, look: "CloseLook") -> History:
+        """The look at another expert's box tells how the refiner would fare on its own."""
+        for option in self._lookers:
+            history = history.with_score(option, look.score)
+        return history
 
     def _can_afford(self, option: int) -> bool:
         return option != self._costliest or self._budget.allows

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from sotkit.core.boxes import Floats
+from sotkit.core.errors import InputError
 from sotkit.core.frames import Frame
 from sotkit.core.masks import Mask
 from sotkit.features import networks
@@ -20,6 +21,7 @@ from sotkit.methods.dtnet.settings import DTNetSettings
 from sotkit.methods.dtnet.switch import Switch
 from sotkit.tracking.confidence import Confidence
 from sotkit.tracking.expert import Correction, Estimate, Query, start_expert
+from sotkit.tracking.refinement import Refinement
 
 
 class DTNet(NetworkTracker):
@@ -28,6 +30,8 @@ class DTNet(NetworkTracker):
 
     def __init__(self, settings: DTNetSettings) -> None:
         self.experts = settings.create_experts()
+        if not settings.refiner_weights and any(expert.looks_closely for expert in self.experts):
+            raise InputError("this DTNet has the refiner among its experts, so it needs refine=true")
         self.gives_masks = any(expert.gives_masks for expert in self.experts)
         super().__init__(settings)
 
@@ -48,6 +52,10 @@ class DTNet(NetworkTracker):
         mask = self._start(frame, box, mask, rng)
         assert mask is not None
         return mask
+
+    def attach(self, refinement: Refinement) -> None:
+        for expert in self.experts:
+            expert.attach(refinement)
 
     def make_controller(self) -> Switch:
         return self.switch
