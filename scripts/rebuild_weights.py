@@ -28,7 +28,7 @@ STAGES = ("refiner", "backbone", *HEADS, *SWITCHES, "adain", "goturn", "goturn-s
 STYLED = ("adain", "goturn-stylized")
 # Users' definitions know dtnet.safetensors as the switch between fct and siamrpnpp.
 SWITCH_FILES = {"dtnet": "dtnet-fct-refiner-ncc", "dtnet-fct-siamrpnpp": "dtnet"}
-STEPS = {"refiner": 23040, "dtnet": 2000, "dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
+STEPS = {"refiner": 9600, "dtnet": 2000, "dtnet-fast": 2000, "dtnet-sam2": 800}  # where they are not the recipe's
 # These two stages run `sotkit train backbone`. The first leaves the trackers on the backbone that they have.
 BACKBONE_RUNS = {
     "refiner": {"backbone": "refiner-backbone", "weights": "refiner-fct", "refiner": "refiner"},
@@ -108,13 +108,13 @@ def main() -> None:
     parser.add_argument("--styles", type=Path, help="folder of paintings; without it, the stages that need it are kept")
     parser.add_argument("--work", type=Path, default=Path("runs"), help="for checkpoints (default: %(default)s)")
     parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES[1:], help="default: all but refiner")
-    parser.add_argument("--start", action="store_true", help="let backbone go on from the files of the stage refiner")
+    parser.add_argument("--start", action="store_true", help="let backbone or refiner go on from the refiner's files")
     args = parser.parse_args()
-    if args.start and "backbone" not in args.only:
-        parser.error("--start has no effect without the stage backbone")
+    if args.start and not BACKBONE_RUNS.keys() & args.only:
+        parser.error("--start has no effect without the stage backbone or refiner")
 
     for name in (stage for stage in STAGES if stage in args.only and (args.styles or stage not in STYLED)):
-        start = starting_folder(args.work) if args.start and name == "backbone" else None
+        start = starting_folder(args.work) if args.start and name in BACKBONE_RUNS else None
         if train(name, args.data, args.styles, args.work / name, start):
             sys.exit(f"{name} was not installed. If its run is stale, delete {args.work / name} to train it anew.")
         install(name, args.work / name, SHIPPED)

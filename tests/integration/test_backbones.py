@@ -186,7 +186,7 @@ def test_rebuilding_goes_on_from_the_refiners_run_and_keeps_the_replaced_backbon
 
         def __init__(self, command):
             commands.append(words := [str(word) for word in command[1 : command.index("--data")]])
-            words = [word for word in words[words.index("train") :] if word not in ("--compile", "--steps", "23040")]
+            words = [word for word in words[words.index("train") :] if word not in ("--compile", "--steps", "9600")]
             self.returncode = main([*words, *brief, *([] if "--start" in words else ["--architecture", "tiny"])])
 
         __enter__ = poll = terminate = lambda self: self
@@ -203,7 +203,7 @@ def test_rebuilding_goes_on_from_the_refiners_run_and_keeps_the_replaced_backbon
     with pytest.raises(SystemExit, match="which the stage refiner makes"):
         rebuild("backbone", "--start")
     files = rebuild("refiner")
-    assert " ".join(commands[0]).startswith("-m sotkit_harness train backbone --compile --steps 23040 ")
+    assert " ".join(commands[0]).startswith("-m sotkit_harness train backbone --compile --steps 9600 ")
     assert files["backbone"].sha256 == files["fct"].backbone == old
     assert files["refiner"].backbone == files["refiner-fct"].backbone == files["refiner-backbone"].sha256
 

@@ -43,6 +43,9 @@ class _Looks:
 
 
 class Refinement:
+    _score: float  # of the last refined answer
+    _offset: Floats  # of that answer from the path, in sides
+
     def __init__(
         self, shared: SharedAttributes, frame: Frame, box: Floats, mask: Mask | None, gives_masks: bool
     ) -> None:
@@ -136,8 +139,7 @@ class Refinement:
 
     def _resume(self, frame: Frame, box: Floats) -> Floats:
         """Go on from a box that is known to be right. Returns the moves that the refiner asks of it, in sides."""
-        self._score = 1.0
-        self._offset: Floats = np.zeros(4)  # of the last refined answer from the path, in sides
+        self._score, self._offset = 1.0, np.zeros(4)
         [look] = self._refiner.look(frame, [(box, self._known)], self._size)
         return np.asarray(look.moves / box[_SIDES])
 
