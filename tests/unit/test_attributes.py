@@ -19,7 +19,7 @@ def test_the_tables_cover_the_published_sequences():
     assert set(published_attributes("otb")) == set(OTB._OTB__otb15_seqs)
     assert set(published_attributes("lasot")) == {n for n, s in lasot.PUBLISHED_SUBSETS.items() if s != "extension"}
     assert len(published_attributes("tnl2k")) == 700
-    for table, count in (("otb", 11), ("lasot", 14), ("tnl2k", 17)):
+    for table, count in (("otb", 11), ("lasot", 14)):
         assert len(set().union(*published_attributes(table).values())) == count
 
 

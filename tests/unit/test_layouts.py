@@ -110,7 +110,6 @@ def test_tnl2k_has_its_published_split_absent_frames_and_frames_of_two_cameras(t
     (sequence,) = find_sequences(root)
     assert [path.stem for path in sequence.frames] == ["00001v", "00002v", "00003i", "00004i"]
     assert np.isnan(sequence.boxes).all(axis=1).tolist() == [False, False, True, False]
-    assert sequence.attributes
     assert [item.name for item in find_sequences(root, "train")] == ["Arrow_Video_ZZ04_done"]
 
 

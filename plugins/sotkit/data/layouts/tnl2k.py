@@ -41,7 +41,7 @@ def _read(name: str, candidates: Sequence[Path]) -> AnnotatedSequence:
     frames, boxes = list_images(path.parent / "imgs"), read_boxes(path)
     boxes[~boxes.any(axis=1)] = np.nan  # the frames that the kit flags as absent
     sequence = AnnotatedSequence(name, frames, boxes, path, ignores_extra_results=True)
-    return sequence.without_empty_rows_after(len(frames)).with_attributes(published_attributes("tnl2k").get(name, {}))
+    return sequence.without_empty_rows_after(len(frames))
 
 
 TNL2K = Layout("TNL2K", _list, rule="lasot", usual_subsets=("test",), training_subsets=("train",), tested_by=_tested_by)
