@@ -27,11 +27,14 @@ class Regularisation(NamedTuple):
 def conjugate_gradient(multiply: Callable[[Tensor], Tensor], right_side: Tensor, steps: int) -> Tensor:
     """Approach the x with `multiply(x) = right_side`, for a positive definite `multiply`."""
     solution, residual, direction = torch.zeros_like(right_side), right_side, right_side
-    norm = residual.square().sum()
-    for _ in range(steps):
+    norm, earlier = residual.square().sum(), right_side.new_zeros(steps, right_side.numel())
+    for step in range(steps):
+        earlier[step] = residual.flatten() * norm.clamp(min=1e-30).rsqrt()
         product = multiply(direction)
         length = norm / (direction * product).sum().clamp(min=1e-30)
         solution, residual = solution + length * direction, residual - length * product
+        # Residuals are orthogonal in theory. Unless they are kept so, each step magnifies the rounding errors.
+        residual = residual - (earlier @ residual.flatten() @ earlier).view(residual.shape)
         norm, previous = residual.square().sum(), norm
         direction = residual + norm / previous.clamp(min=1e-30) * direction
     return solution
