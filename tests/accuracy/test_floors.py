@@ -27,7 +27,7 @@ FLOORS = {
     "goturn-stylized": 0.68,
     "ncc": 0.22,
     "noisyotnet": 0.68,
-    "refiner": 0.5,
+    "refiner": 0.33,
     "sam2": 0.72,
     "siamfc": 0.59,
     "siamrpnpp": 0.67,

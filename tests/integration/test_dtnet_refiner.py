@@ -38,7 +38,7 @@ def test_the_wide_search_comes_in_turn_and_no_frame_costs_two_close_looks(clip, 
     tracker = sotkit.create("dtnet", search_every=4)
     looks.clear()
     assert options(tracker, clip[0][:9], clip[1][0], wanted) == [wanted, wanted, wanted, FCT] * 2
-    assert len(looks) == calls + 1  # one is of the first frame
+    assert len(looks) == calls
 
 
 def test_the_refiner_hands_over_a_frame_that_it_cannot_answer(clip):

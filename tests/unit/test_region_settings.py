@@ -33,7 +33,7 @@ def test_the_definitions_ratio_is_kept_and_both_are_taken_as_given():
     assert region("atom", weights="authors.pth", crop_size=144) == (144, 2.5)
 
 
-@pytest.mark.parametrize("name", ["dtnet", "dtnet-fct-siamfc"])
+@pytest.mark.parametrize("name", ["dtnet-fct-siamrpnpp", "dtnet-fct-siamfc"])
 @pytest.mark.parametrize("change", [{"crop_size": 128}, {"context": 3}])
 def test_dtnets_experts_follow_too(name, change):
     tracker = sotkit.create(name, compiled=False, **change)

@@ -20,17 +20,15 @@ if TYPE_CHECKING:  # trackers without a network must not load PyTorch
     from sotkit.features.close_look import CloseLook, SharedRefiner
 
 _HALF_TRUSTED_SPREAD = 0.2  # an edge that is this uncertain, as a share of the box, makes half of its move
-_BIAS_SHARE = 0.6  # of the moves that the refiner asks of a given box, by which all later ones are lessened
-# The path takes what a side grows beyond this share, and what the centre moves beyond half of it. Smaller changes would
-# add up to a drift. Only the refiner alone must follow the centre fully, and takes a little of each change in size.
-_TOLERANCE, _SIZE_RATE_ALONE = 0.1, 0.1
+# The search goes on from what an edge moves beyond a tolerance, since smaller moves would add up to a drift.
+_TOLERANCE_PER_SPREAD, _MOST_TOLERANCE = 0.8, 0.07  # the latter is a share of the box
 _FOLLOW_ABOVE = -1.0  # the logit from which the refiner alone moves the box
 _SURE = 3.0  # the logit from which the refiner carries the box on where the expert has found nothing
 # The logit that the box is on the target: the refiner's own, shifted by what the pursuit thinks, and flattened.
 _LEAST_DOUBT, _DOUBT_IF_LOST, _DOUBT_IF_PROVISIONAL, _SHARPNESS = 0.5, 1.0, 1.5, 0.6
 _OVERLAP_POWER = 2  # boxes in real video overlap less than those in training
 _UPDATE_INTERVAL, _UPDATE_RATE, _UPDATE_ABOVE = 2, 0.2, 0.7  # looks; share; expected IoU
-_GIVEN_SHARE = 0.6  # of the first frame and the corrections, in the reference
+_GIVEN_SHARE = 0.7  # of the first frame and the corrections, in the reference
 _MASK_REACH = 1.1  # times the box's sides
 _SIDES = np.array([2, 3, 2, 3])  # of a box, for each of its numbers or edges
 
@@ -43,17 +41,14 @@ class _Looks:
 
 
 class Refinement:
-    _score: float  # of the last refined answer
-    _offset: Floats  # of that answer from the path, in sides
-
     def __init__(
         self, shared: SharedAttributes, frame: Frame, box: Floats, mask: Mask | None, gives_masks: bool
     ) -> None:
         self._shared, self.gives_masks = shared, gives_masks
         self._size = self._refiner.size_for(box)
         self._known = self._given = self._recent = self._refiner.reference(frame, box, mask, self._size)
-        self._looks_since_update = 0
-        self._bias = self._resume(frame, box)
+        self._looks_since_update, self._score = 0, 1.0
+        self._offset: Floats = np.zeros(4)  # of the last refined answer from the path, in sides
 
     @property
     def _refiner(self) -> "SharedRefiner":
@@ -69,9 +64,7 @@ class Refinement:
                 by_size[target._size].append((target, box))
         for size, batch in by_size.items():
             found = batch[0][0]._refiner.look(frame, [(box, target._known) for target, box in batch], size)
-            for (target, box), look in zip(batch, found, strict=True):
-                moves = look.moves - _BIAS_SHARE * target._bias * box[_SIDES]
-                taken[target, box.tobytes()] = look._replace(moves=moves)
+            taken.update(zip([(target, box.tobytes()) for target, box in batch], found, strict=True))
         return [taken[target, box.tobytes()] for target, box in wanted]
 
     def follow(self, frame: Frame, box: Floats) -> Estimate:
@@ -79,7 +72,8 @@ class Refinement:
         [look] = self.looks(frame, [(self, box)])
         if look.presence_logit < _FOLLOW_ABOVE:
             return Estimate(box, look.score, lost=True, evidence=look)
-        return Estimate(_path_box(look, is_alone=True), look.score, evidence=look)
+        centre = boxes.centre(look.box(_trust(look)))  # nobody else follows it
+        return Estimate(boxes.from_centre(centre, _path_box(look)[2:]), look.score, evidence=look)
 
     @staticmethod
     def refine(frame: Frame, turns: Sequence[tuple["Refinement", Turn]]) -> None:
@@ -94,7 +88,7 @@ class Refinement:
                 if look.presence_logit < _SURE:
                     continue
                 turn.nearby = replace(turn.nearby, lost=False)
-            turn.candidate = replace(turn.candidate, box=boxes.confine(_path_box(look, is_alone=False), frame.size))
+            turn.candidate = replace(turn.candidate, box=boxes.confine(_path_box(look), frame.size))
 
     def answer_box(self, box: Floats, look: "CloseLook | None") -> Floats:
         """What the user gets for a box of the path. Without a look, it is changed as the last refined one was."""
@@ -129,7 +123,7 @@ class Refinement:
         reference = self._refiner.reference(frame, box, mask, self._size)
         self._given, self._recent = self._given.mix(reference, share), self._recent.mix(reference, share)
         self._known = self._recent.mix(self._given, _GIVEN_SHARE)
-        self._bias = self._bias + share * (self._resume(frame, box) - self._bias)
+        self._score, self._offset = 1.0, np.zeros(4)
 
     def mask_at(self, frame: Frame, box: Floats) -> Mask:
         """Of a target whose box is known to be right. If the refiner sees nothing there, it is the whole box."""
@@ -137,27 +131,15 @@ class Refinement:
         mask = self._mask_of(look, box, frame)
         return masks.filled(box, frame.size) if mask is None else mask
 
-    def _resume(self, frame: Frame, box: Floats) -> Floats:
-        """Go on from a box that is known to be right. Returns the moves that the refiner asks of it, in sides."""
-        self._score, self._offset = 1.0, np.zeros(4)
-        [look] = self._refiner.look(frame, [(box, self._known)], self._size)
-        return np.asarray(look.moves / box[_SIDES])
-
     @staticmethod
     def _mask_of(look: "CloseLook", box: Floats, frame: Frame) -> Mask | None:
         mask = look.mask(boxes.from_centre(boxes.centre(box), _MASK_REACH * box[2:]), frame.size)
         return mask if mask.any() else None
 
 
-def _path_box(look: "CloseLook", is_alone: bool) -> Floats:
-    """Where the search goes on from."""
-    found, rough = look.box(_trust(look)), look.rough
-    centre, growth = boxes.centre(found), np.log(found[2:] / rough[2:])
-    growth -= (1 - _SIZE_RATE_ALONE * is_alone) * growth.clip(-_TOLERANCE, _TOLERANCE)
-    if not is_alone:
-        reach = _TOLERANCE / 2 * rough[2:]
-        centre = boxes.centre(rough).clip(centre - reach, centre + reach)
-    return boxes.from_centre(centre, rough[2:] * np.exp(growth))
+def _path_box(look: "CloseLook") -> Floats:
+    tolerance = np.minimum(_TOLERANCE_PER_SPREAD * look.spreads, _MOST_TOLERANCE) * look.rough[_SIDES]
+    return look._replace(moves=look.moves - look.moves.clip(-tolerance, tolerance)).box(_trust(look))
 
 
 def _trust(look: "CloseLook") -> Floats:
