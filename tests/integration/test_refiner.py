@@ -63,7 +63,7 @@ def test_a_users_tracker_that_never_moves_is_carried_by_the_refiner(size):
 def test_a_loose_box_keeps_most_of_its_margin():
     tracker = sotkit.create("fct", refine=True)
     tight, loose = (tracker.track([FRAMES[0]] * 15, box)[0][-1] for box in (TRUTH[0], TRUTH[0] + (-8, -10, 16, 20)))
-    assert (loose[2:] > tight[2:] + (10, 12)).all()
+    assert ((loose - tight)[2:] > (10, 12)).all()
 
 
 @pytest.mark.parametrize("first", [TRUTH[0], MASKS[0]], ids=["box", "mask"])
