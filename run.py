@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 TESTED_TORCH = "torch==2.13.0"
-QUICK_TESTS = ("tests/unit", "tests/contract", "-m", "not sam2")
+QUICK_TESTS = ("tests/unit", "tests/contract", "-m", "not sam2", "--numprocesses", "auto", "--maxprocesses", "4")
 # timm needs torchvision, which loads only beside the very build of PyTorch that it was made for, and breaks
 # transformers beside any other. The three get a folder of their own, which only timm's tests see.
 TIMM_PACKAGES = ("torch==2.14.1", "torchvision==0.29.1", "timm>=1.1")

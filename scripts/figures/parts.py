@@ -83,11 +83,11 @@ PARTS = {
     "lost": Part(evaluated.lost, [*_MAIN, "dtnet:refine=false"]),
     "masks": Part(masks, ["dtnet:masks=true"], ("peers", "davis")),
     "cutaway": Part(partial(_printed, "cutaway", _LONG_GROUPS), _MAIN),
-    "starts": Part(evaluated.starts, ["dtnet:refine=true", "fct:refine=true"]),
+    "starts": Part(evaluated.starts, ["dtnet:refine=true", "fct:refine=false"]),
     "avx2": Part(_speed_with_avx2, _MAIN, ("peers",)),
     "corrections": Part(partial(_printed, "corrections", _ALL_GROUPS), ["dtnet"]),
     "interfaces": Part(_interfaces, _MAIN, ("peers",)),
-    "switch": Part(_ablation, ["dtnet"], alone=True),
+    "switch": Part(_ablation, ["dtnet:refine=false"], alone=True),
     "components": Part(_ablation, ["noisyotnet"], alone=True),
     "robustness": Part(_robustness, ["dtnet", "dtnet-fast", "goturn", "goturn-stylized"], ("peers",)),
 }

@@ -16,6 +16,8 @@ from sotkit import InputError
 
 from .results import ROOT, Figures, Measurement, Row
 
+_ABILITIES = {"_bf16": "bfloat16", "avx512f": "AVX-512", "avx2": "only AVX2"}  # by the CPU's flag; the best counts
+
 
 class Session:
     """The inputs are linked into the work folder, so the commands name no path of this machine."""
@@ -71,7 +73,8 @@ def _hardware() -> str:
 
     facts = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
     model = match[1] if (match := re.search(r"model name\s*: (.+)", facts)) else platform.processor()
-    device = f"{model} (with bfloat16)" if "_bf16" in facts else model
+    abilities = [name for flag, name in _ABILITIES.items() if flag in facts]
+    device = f"{model} (with {abilities[0]})" if abilities else model
     if torch.cuda.is_available():
         device += f" and {torch.cuda.get_device_name()}"
     packages = {"PyTorch": "torch", "OpenVINO": "openvino", "OpenCV": "opencv-python"}
