@@ -39,13 +39,13 @@ class CloseLook(NamedTuple):
     mask_logits: Tensor
     reference: Reference  # the target as it looks here, at the moved box
 
-    @property
-    def presence(self) -> float:
-        return (1 + math.tanh(self.presence_logit / 2)) / 2
+    def chance(self, doubt: float = 0.0, sharpness: float = 1.0) -> float:
+        """That this is the target. `doubt` is taken off the logit, and `sharpness` scales the rest."""
+        return (1 + math.tanh(sharpness * (self.presence_logit - doubt) / 2)) / 2
 
     @property
     def score(self) -> float:
-        return self.presence * self.overlap
+        return self.chance() * self.overlap
 
     def box(self, trust: Floats | float = 1.0) -> Floats:
         """The rough box, with each edge moved by a share of what was found."""

@@ -101,7 +101,7 @@ class Refinement:
         if look is None:
             return replace(answer, box=box, score=0.0 if answer.lost else self._score)
         doubt = _LEAST_DOUBT + _DOUBT_IF_LOST * answer.lost + _DOUBT_IF_PROVISIONAL * answer.provisional
-        chance = _sigmoid(_SHARPNESS * (look.presence_logit - doubt))
+        chance = look.chance(doubt, _SHARPNESS)
         self._score, lost = chance * look.overlap**_OVERLAP_POWER, chance < 0.5
         box = answer.box if turn.nearby.lost and not turn.is_new else box
         self._offset = (box - answer.box) / answer.box[_SIDES]
@@ -144,8 +144,4 @@ def _path_box(look: "CloseLook") -> Floats:
 
 def _trust(look: "CloseLook") -> Floats:
     """Per edge, the share of its move that is made."""
-    return np.asarray(math.sqrt(look.presence) / (1 + (look.spreads / _HALF_TRUSTED_SPREAD) ** 4))
-
-
-def _sigmoid(logit: float) -> float:
-    return (1 + math.tanh(logit / 2)) / 2
+    return np.asarray(math.sqrt(look.chance()) / (1 + (look.spreads / _HALF_TRUSTED_SPREAD) ** 4))
