@@ -139,12 +139,14 @@ def test_the_commands_of_the_docs(cli, stills_root, benchmark_root, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     for name in ("DUTS-TR", "VOC2007", "DAVIS"):
         shutil.copytree(stills_root, name)
-    shutil.copytree(benchmark_root / "Car1", "dev/objects/clip")
-    backbone, head, evaluate = documented_commands("training.md")
+    for group in ("objects", "people"):
+        shutil.copytree(benchmark_root / "Car1", f"dev/{group}/clip")
+    backbone, head, *evaluations = documented_commands("training.md")
     for words in (backbone, head):
         words[words.index("--steps") + 1] = words[words.index("--batch") + 1] = 1
         with downloading():
             cli(*words)
-    cli(*evaluate, "--jobs", 1)
-    assert len(scores("results")["trackers"]) == 2
+    for words, group in zip(evaluations, ("objects", "people"), strict=True):
+        cli(*words, "--jobs", 1)
+        assert len(scores(f"results/{group}")["trackers"]) == 2
     assert weights.verify(Path("runs/resnet18-rpn", BACKBONE)).architecture == "timm/resnet18.a1_in1k"
