@@ -66,6 +66,8 @@ class DriftRecipe(Recipe):
         if folder := os.environ.get("STATISTICS_IN"):
             Path(folder, f"mean-{processes.rank()}").write_text(repr(self.drift.norm.running_mean.item()))
         self.drift.norm(noise)
+        if os.environ.get("NO_LOSS_AT") == f"{step} {processes.rank()}":
+            return {}
         return {"miss": (self.drift.speed - self.goal - noise.mean()).square() / 2}
 
 

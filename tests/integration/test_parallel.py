@@ -30,6 +30,22 @@ def test_local_workers_outlive_errors_and_deaths(tmp_path):
     assert all(isinstance(pid, int) and pid != os.getpid() for pid in results.values())
 
 
+class FatalToLoad:
+    def __init__(self, marker):
+        self.marker = marker
+
+    def __reduce__(self):
+        return fragile, (("killed once", self.marker),)
+
+
+def test_a_worker_that_dies_while_it_loads_its_task_costs_no_result(tmp_path):
+    with Parallelism(jobs=2).workers(frames=0, tasks=3) as workers:
+        results = [result for _, result in workers.run(abs, [FatalToLoad(tmp_path / "died"), -1, -2])]
+    assert (tmp_path / "died").exists()
+    assert len(results) == 3
+    assert all(isinstance(result, int) for result in results)
+
+
 def test_little_work_stays_in_this_process():
     with Parallelism(jobs=None).workers(frames=100, tasks=4) as workers:
         assert [pid for _, pid in workers.run(fragile, [("fine", None)])] == [os.getpid()]

@@ -60,3 +60,9 @@ def test_two_processes_average_their_gradients_and_stop_together(cli, toy):
     assert weights.verify(Path("two/weights.safetensors")).command.startswith("torchrun --nproc-per-node 2")
     cli(*toy, "--out", "one", "--set", "goal=1.5")  # the processes' goals are 1 and 2
     assert speed("two") == pytest.approx(speed("one"), abs=0.01)
+
+
+def test_a_process_without_a_loss_does_not_keep_the_others_waiting(toy):
+    launched = [*TORCHRUN, "-m", "sotkit_harness", *toy, "--out", "two", "--steps", "3"]
+    subprocess.run(launched, env=os.environ | {"NO_LOSS_AT": "1 1"}, check=True, timeout=200)
+    assert progress("two").step == 3

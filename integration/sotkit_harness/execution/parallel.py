@@ -116,7 +116,10 @@ def _guarded(function: Callable[[Task], Result], task: Task) -> Result | Failure
 
 
 class _Processes(Workers):
-    """A pool per process, because the death of one process breaks its whole pool."""
+    """A pool per process, because the death of one process breaks its whole pool.
+
+    So it does in pebble's pool, if that process is idle or is loading its task, which is when PyTorch is imported.
+    """
 
     is_concurrent = True
 

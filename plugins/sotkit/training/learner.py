@@ -17,6 +17,23 @@ _MAX_GRADIENT_NORM = 5.0
 _MAX_FAILURES = 25  # in a row; float16's loss scale may need some steps to settle
 
 
+class _Step(nn.Module):
+    """All that a step computes as one `forward`, which is how DistributedDataParallel needs it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self._recipe, self.networks = recipe, recipe.networks
+
+    def forward(self, number: int, rng: np.random.Generator) -> tuple[Tensor | None, dict[str, Tensor]]:
+        """The total loss, if there is anything to learn from, and its terms."""
+        if losses := self._recipe.losses(number, rng):
+            return torch.stack([loss.sum() for loss in losses.values()]).sum(), losses
+        if processes.count() == 1:
+            return None, {}
+        # The other processes may have a loss, and then wait for this one's gradients.
+        return 0 * next(parameter for parameter in self.parameters() if parameter.requires_grad).sum(), {}
+
+
 class Learner:
     """`rate` replaces the recipe's highest learning rate, and its other rates keep their ratio to that."""
 
@@ -28,6 +45,7 @@ class Learner:
         self._scaler = torch.amp.GradScaler(job.device.type, 2.0**10, enabled=_uses_float16(job.device))
         self._failures = 0
         self._check = GradientCheck(recipe.networks) if job.compile else None
+        self._step = processes.shared(_Step(recipe))
         recipe.networks.train()
 
     def step(self, number: int) -> dict[str, float]:
@@ -36,17 +54,13 @@ class Learner:
         for group, rate in zip(self._groups(), self.rates, strict=True):
             group["lr"] = rate * rate_factor(number, self.job.steps)
         statistics = [(buffer, buffer.clone()) for buffer in recipe.networks.buffers()]
-        losses = recipe.losses(number, np.random.default_rng([self._seed, number, processes.rank()]))
         recipe.networks.zero_grad()
-        total = scaler.scale(sum(losses.values(), torch.zeros((), device=self.job.device)))
-        if losses:
-            total.backward()
-        if self._check:  # before averaging, which gives zeros to the layers that this step did not use
-            self._check.after_backward()
-        processes.average_gradients(self._parameters)
-        processes.copy_from_first(recipe.networks.buffers())
-        if all(parameter.grad is None for parameter in self._parameters):
+        total, losses = self._step(number, np.random.default_rng([self._seed, number, processes.rank()]))
+        if total is None:
             return {}
+        scaler.scale(total).backward()
+        if self._check:
+            self._check.after_backward()
         for optimizer in recipe.optimizers:
             scaler.unscale_(optimizer)
         is_finite = bool(nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM).isfinite())

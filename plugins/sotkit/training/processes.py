@@ -1,12 +1,12 @@
 """The processes of one run under torchrun. Without it, there is just one."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
 import torch
-from torch import Tensor, distributed
+from torch import distributed, nn
 
 _PATIENCE = timedelta(days=7)  # the first process paints and validates alone; torchrun ends all if one dies
 
@@ -48,27 +48,8 @@ def in_any(condition: bool, device: torch.device) -> bool:
     return bool(votes)
 
 
-def average_gradients(parameters: Sequence[Tensor]) -> None:
-    if distributed.is_initialized():
-        for parameter in parameters:  # a process may have had no loss for some of them
-            parameter.grad = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
-        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-        _exchange(gradients, lambda flat: distributed.all_reduce(flat.div_(count())))
-
-
-def copy_from_first(buffers: Iterable[Tensor]) -> None:
-    """Keep statistics equal in all processes.
-
-    DistributedDataParallel does the same, but needs all of a step to run within one `forward`.
-    """
-    if distributed.is_initialized():
-        _exchange(list(buffers), lambda flat: distributed.broadcast(flat, 0))
-
-
-def _exchange(tensors: Sequence[Tensor], operation: Callable[[Tensor], object]) -> None:
-    """Run an operation in place on many tensors, with one message for each of their types."""
-    for dtype in dict.fromkeys(tensor.dtype for tensor in tensors):
-        alike = [tensor for tensor in tensors if tensor.dtype == dtype]
-        operation(flat := torch.cat([tensor.flatten() for tensor in alike]))
-        for tensor, part in zip(alike, flat.split([tensor.numel() for tensor in alike]), strict=True):
-            tensor.copy_(part.view(tensor.shape))
+def shared(step: nn.Module) -> nn.Module:
+    """A step whose gradients are averaged over the processes, and which starts from the first one's statistics."""
+    if not distributed.is_initialized():
+        return step
+    return nn.parallel.DistributedDataParallel(step, find_unused_parameters=True)
