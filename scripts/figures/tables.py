@@ -86,6 +86,12 @@ def _masks(sheet: Sheet) -> Table:
     return _as_stored("masks", {"J": "Mean J", "updates/s": "Frames per second", RATIO: "Times NanoTrack"}, sheet)
 
 
+def _report(sheet: Sheet) -> Table:
+    rows = [(variant, row) for variant in sheet.variants("report") for row in sheet.rows("report", variant)]
+    columns = "Sequences", "Frames of each", "Frame size", "Trackers", "Seconds"
+    return [list(columns), *([sheet.marked("report", variant, row[key]) for key in columns] for variant, row in rows)]
+
+
 _LOST = {
     "held": "IoU over 0.5",
     "held on book": "The same, on `book`",
@@ -139,4 +145,5 @@ TABLES: dict[str, Callable[[Sheet], Table]] = {
     "switch": partial(_all_columns, "switch"),
     "components": partial(_all_columns, "components"),
     "robustness": partial(_as_stored, "robustness", _ROBUSTNESS),
+    "report": _report,
 }

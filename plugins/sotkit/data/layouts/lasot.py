@@ -32,11 +32,11 @@ _EXTENSION_CLASSES = (
     *("paddle", "raccoon", "rhino", "skatingshoe", "wingsuit"),
 )
 _CLASSES = dict(entry.split(":") for entry in _TEST_NUMBERS.split())
-_TEST = [f"{kind}-{number}" for kind, numbers in _CLASSES.items() for number in numbers.split(",")]
+TEST_SEQUENCES = [f"{kind}-{number}" for kind, numbers in _CLASSES.items() for number in numbers.split(",")]
 _EXTENSION = [f"{kind}-{number}" for kind in _EXTENSION_CLASSES for number in range(1, 11)]
 PUBLISHED_SUBSETS = (
     {f"{kind}-{number}": "train" for kind in _CLASSES for number in range(1, 21)}
-    | dict.fromkeys(_TEST, "test")
+    | dict.fromkeys(TEST_SEQUENCES, "test")
     | dict.fromkeys(_EXTENSION, "extension")
 )
 _FIRST_FRAME = {"monkey-17": 1}  # it has more frames than boxes
@@ -80,6 +80,6 @@ LASOT = Layout(
     tested_by=lambda name: "LaSOT" if PUBLISHED_SUBSETS.get(name) in ("test", "extension") else "",
     submissions=(
         Submission("LaSOT's extension", len(_EXTENSION), _EXTENSION, "|".join(_EXTENSION), subset="extension"),
-        Submission("LaSOT", len(_TEST), _TEST, r"[A-Za-z]+-\d+"),
+        Submission("LaSOT", len(TEST_SEQUENCES), TEST_SEQUENCES, r"[A-Za-z]+-\d+"),
     ),
 )
