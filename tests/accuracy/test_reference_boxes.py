@@ -9,7 +9,6 @@ from conftest import create_with
 
 def test_stored_boxes_are_reproduced_and_swapped_colours_are_not(name, clip):
     stored = np.loadtxt(Path(__file__).parents[1] / "reference_boxes" / f"{name}.txt", delimiter=",")
-    stored = stored[:6] if "atom" in name else stored  # it amplifies rounding from frame to frame
     tracker, frames = create_with(name, device="cpu", precision="f32"), clip[0][: len(stored)]
     assert np.abs(tracker.track(frames, stored[0])[0] - stored).max() < 0.1
     swapped = np.abs(tracker.track([frame[..., ::-1] for frame in frames], stored[0])[0] - stored).max()

@@ -26,6 +26,7 @@ SETTINGS = {
     "proposals": 10,
     "ascent_steps": 5,
     "step_length": 0.0175,
+    "step_decay": 1.0,
     "size_bias": 1.0,
     "size_rate": 1.0,
 }

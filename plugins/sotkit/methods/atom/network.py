@@ -97,19 +97,19 @@ class IoUNet(nn.Module):
 class BoxAscent(nn.Module):
     """Moves boxes up the predicted IoU, in steps that are relative to their size."""
 
-    def __init__(self, iou_net: IoUNet, steps: int, step_length: float) -> None:
+    def __init__(self, iou_net: IoUNet, step_lengths: tuple[float, ...]) -> None:
         super().__init__()
-        self.iou_net, self.steps, self.step_length = iou_net, steps, step_length
+        self.iou_net, self.step_lengths = iou_net, step_lengths
 
     def extra_repr(self) -> str:
-        return f"{self.steps}, {self.step_length}"
+        return str(self.step_lengths)
 
     def forward(self, fine_map: Tensor, coarse_map: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         """The moved boxes and the IoU that each expects."""
-        for _ in range(self.steps):
+        for length in self.step_lengths:
             sizes = boxes[..., 2:].repeat(1, 1, 2)
             slope = self.iou_net.gradient((fine_map, coarse_map), boxes) * sizes
-            shift, growth = ((self.step_length * slope).clamp(-0.3, 0.3) * sizes).chunk(2, dim=2)
+            shift, growth = ((length * slope).clamp(-0.3, 0.3) * sizes).chunk(2, dim=2)
             boxes = boxes + torch.cat([shift / 2 - growth / 2, growth], dim=2)
         return boxes, (self.iou_net.predict((fine_map, coarse_map), boxes) + 1) / 2
 
@@ -138,6 +138,6 @@ class ATOMHead(nn.Module):
 
 
 @cache
-def box_ascent(iou_net: IoUNet, steps: int, step_length: float) -> BoxAscent:
+def box_ascent(iou_net: IoUNet, step_lengths: tuple[float, ...]) -> BoxAscent:
     """One per network and setting, so that it is compiled once."""
-    return BoxAscent(iou_net, steps, step_length).train(iou_net.training)
+    return BoxAscent(iou_net, step_lengths).train(iou_net.training)

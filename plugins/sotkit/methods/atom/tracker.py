@@ -49,10 +49,15 @@ class ATOMSettings(CheckpointSettings, RelocationSettings, frozen=True):
     hard_negative_above: float = Field(0.5, ge=0)  # a second peak's share of the first
     uncertain_above: float = Field(0.8, ge=0)
     proposals: int = Field(1, ge=1, le=100)
-    ascent_steps: int = Field(3, ge=0, le=20)
+    ascent_steps: int = Field(5, ge=0, le=20)
     step_length: float = Field(0.06, gt=0, le=1)
+    step_decay: float = Field(0.6, gt=0, le=1)  # steps of one length would jump to and fro across the peak
     size_bias: float = Field(1.02, ge=0.5, le=2)  # by which the IoU network, when unsure, oversizes boxes
     size_rate: float = Field(0.6, ge=0, le=1)
+
+    @property
+    def step_lengths(self) -> tuple[float, ...]:
+        return tuple(self.step_length * self.step_decay**step for step in range(self.ascent_steps))
 
 
 class ATOM(NetworkTracker):
@@ -67,8 +72,9 @@ class ATOM(NetworkTracker):
             self.features.use_backbone(self.head.network.feature_extractor)
         else:
             self.head = self.load(ATOMHead)
-        ascent = box_ascent(self.head.network.bb_regressor, self.settings.ascent_steps, self.settings.step_length)
-        self._ascend = Runner(ascent, self.head.backend.light)
+        self._ascend = Runner(
+            box_ascent(self.head.network.bb_regressor, self.settings.step_lengths), self.head.backend.light
+        )
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         settings, network, view = self.settings, self.head.network, self.features.view(frame, box)
