@@ -1,4 +1,4 @@
-"""Set up a virtual environment in .venv, then run the demo or the checks: python run.py demo | test [quick | timm]"""
+"""Set up a virtual environment in .venv, then run the demo or the checks: demo | test [quick | timm | gpu]"""
 
 import argparse
 import os
@@ -51,6 +51,25 @@ def run_timm_tests(*words: str) -> None:
     execute(PYTHON, "-m", "pytest", TIMM_TESTS, *words, PYTHONPATH=str(TIMM_FOLDER))
 
 
+def check_gpu(*data_set: str) -> None:
+    """The tests that need CUDA, and the speed there."""
+    # Without a GPU the tests would only be skipped.
+    execute(PYTHON, "-c", "import sotkit; sotkit.create('fct', device='cuda')")
+    run("pytest", "tests/integration/test_runtime.py", "tests/integration/test_group.py", "-k", "cuda or gpu")
+    run(
+        "sotkit_harness",
+        "bench",
+        *data_set,
+        "--interfaces",
+        "--device",
+        "cuda",
+        "--tracker",
+        "dtnet",
+        "dtnet-fast",
+        "sam2",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["demo", "test"])
@@ -63,6 +82,9 @@ def main() -> None:
     elif rest[:1] == ["quick"]:
         install(".[dev]")
         run("pytest", *QUICK_TESTS, *rest[1:])
+    elif rest[:1] == ["gpu"]:
+        install(".[dev]")
+        check_gpu(*rest[1:])
     elif rest[:1] == ["timm"]:
         install(".[dev]")
         run_timm_tests(*rest[1:])

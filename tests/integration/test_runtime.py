@@ -2,19 +2,21 @@
 
 import subprocess
 import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import sotkit
 from conftest import create_with
 from sotkit.core.boxes import overlap
-from sotkit.features import graphs
+from sotkit.features import cpu_engine, graphs
 from sotkit.features.devices import choose_device
+from sotkit.features.runtime import Runner
 
-
-def _agreement(name):
-    return 0.85 if "atom" in name else 0.93  # ATOM's box ascent amplifies rounding from frame to frame
+AGREEMENT = 0.93
 
 
 def test_compiled_networks_equal_the_pytorch_reference(clip):
@@ -35,7 +37,44 @@ def test_compiled_networks_equal_the_pytorch_reference(clip):
 def test_default_precision_tracks_like_the_reference(name, clip):
     frames, boxes = clip
     fast, exact = (create_with(name, device="cpu", compiled=flag).track(frames, boxes[0])[0] for flag in (True, False))
-    assert overlap(fast, exact).mean() > _agreement(name)
+    assert overlap(fast, exact).mean() > AGREEMENT
+
+
+class InFloat16(TorchDispatchMode):
+    """Rounds the result of every operation, so that a number beyond float16's range becomes infinite."""
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **(options or {}))
+        is_rounded = isinstance(result, torch.Tensor) and result.dtype == torch.float32 and not function.is_view
+        return result.half().float() if is_rounded else result
+
+
+@pytest.mark.parametrize("method", ["dtnet", "atom", "siamrpnpp", "siamfc", "cfnet", "noisyotnet", "goturn-stylized"])
+def test_the_networks_bear_float16(method, clip, monkeypatch):
+    tracker, frames, run = sotkit.create(method, device="cpu", compiled=False), clip[0][:4], Runner.__call__
+    exact = tracker.track(frames, clip[1][0])[0]
+
+    def rounded(runner, *inputs):
+        with nullcontext() if runner.backend.precision == "f32" else InFloat16():
+            return run(runner, *inputs)
+
+    monkeypatch.setattr(Runner, "__call__", rounded)
+    assert 0.97 < overlap(tracker.track(frames, clip[1][0])[0], exact).min() < 1
+
+
+@pytest.mark.parametrize(
+    ("machine", "abilities", "expected"),
+    [
+        ("arm64", ["FP16"], "f16"),
+        ("aarch64", [], "f32"),
+        ("x86_64", ["BF16", "FP16"], "bf16"),
+        ("AMD64", ["FP16"], "f32"),
+    ],
+)
+def test_float16_is_for_arm_alone(monkeypatch, machine, abilities, expected):
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    monkeypatch.setattr(cpu_engine, "_core", lambda: SimpleNamespace(get_property=lambda *_: abilities))
+    assert cpu_engine.quickest_type() == expected
 
 
 def test_atoms_compiled_ascent_equals_the_pytorch_reference(clip):
@@ -50,7 +89,7 @@ def test_atoms_compiled_ascent_equals_the_pytorch_reference(clip):
 def test_cuda_tracks_like_the_cpu(name, clip):
     frames, boxes = clip
     gpu, cpu = (sotkit.create(name, device=device).track(frames, boxes[0])[0] for device in ("cuda", "cpu"))
-    assert overlap(gpu, cpu).mean() > _agreement(name)
+    assert overlap(gpu, cpu).mean() > AGREEMENT
 
 
 @pytest.mark.parametrize(("available", "expected"), [(True, "cuda"), (False, "cpu")])

@@ -26,7 +26,7 @@ class Backend:
     device: torch.device
     threads: int = 1
     compiled: bool = True
-    precision: Precision = "auto"  # auto is bfloat16 on CPUs that have it, and float16 on CUDA
+    precision: Precision = "auto"  # auto is bfloat16 on CPUs that have it, and float16 on ARM and CUDA
 
     @property
     def exact(self) -> "Backend":
