@@ -134,6 +134,33 @@ def test_a_region_holds_its_box_and_maps_it_back(box, context):
     assert region.outline(logits) == pytest.approx(box, abs=0.25)
 
 
+def test_a_target_that_returns_far_away_is_found_in_the_whole_frame(sam2_folder):
+    background = cv2.resize(np.random.default_rng(0).integers(70, 110, (6, 8, 3), np.uint8), (640, 480))
+
+    def with_disc(x):
+        return cv2.circle(background.copy(), (x, 240), 20, (230, 40, 200), -1)
+
+    frames, found = [with_disc(60), *[with_disc(560)] * 6], {}
+    for everywhere in (False, True):
+        tracker = sotkit.create("sam2", input_size=224, context=4, found_above=0.6, searches_everywhere=everywhere)
+        found[everywhere] = overlap(tracker.track(frames, (40, 220, 40, 40))[0][-1], np.array([540, 220, 40, 40])) > 0.7
+    assert found == {False: False, True: True}
+
+
+@pytest.mark.parametrize("remembers", [False, True])
+def test_a_frame_with_a_distractor_outlasts_later_frames(sam2_folder, ellipses, remembers, monkeypatch):
+    (frames, truth), tracker = ellipses, sotkit.create("sam2", remembers_distractors=remembers)
+    tracker.init(frames[0], truth[0])
+    for is_contested in [False] * 5 + [True]:
+        monkeypatch.setattr("sotkit.methods.sam2.tracker._is_contested", lambda *_, answer=is_contested: answer)
+        tracker.update(frames[1])
+    contested = tracker._memories()[0]
+    monkeypatch.setattr("sotkit.methods.sam2.tracker._is_contested", lambda *_: False)
+    for _ in range(3):
+        tracker.update(frames[1])
+    assert any(memory is contested for memory in tracker._memories()) == remembers
+
+
 def test_a_folder_stands_for_the_hub_name(sam2, sam2_folder, clip):
     local, frames, box = sotkit.create("sam2", device="cpu", model=sam2_folder), clip[0][:3], clip[1][0]
     np.testing.assert_array_equal(local.track(frames, box)[0], sam2.track(frames, box)[0])
