@@ -11,6 +11,7 @@ from sotkit.core.feed import Feed
 from sotkit.core.frames import Frame
 from sotkit.data import camera, compositing
 from sotkit.data.compositing import Tint
+from sotkit.data.odds import CLIP_ODDS, ClipOdds
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
 from sotkit.features.poses import Pose
@@ -19,18 +20,21 @@ Clip = Iterator[tuple[Frame, Floats | None]]  # a box for each frame, or None wh
 
 MAX_SKIP = 5
 _SKIP_CHANCE = 0.2
-_VIDEO_WEIGHT = 2.0  # moving stills flatter template matching: their targets never truly change
 _SIZE = (288, 224)
+_TINY_SCALE = 1 / 3
 
 
-def make_clip(sampler: Sampler, length: int, rng: np.random.Generator) -> Clip:
+def make_clip(sampler: Sampler, length: int, rng: np.random.Generator, odds: ClipOdds = CLIP_ODDS) -> Clip:
     """At most `length` frames, some of them up to five frames apart. The first always shows the target."""
     skips = rng.integers(MAX_SKIP + 1, size=length - 1) * (rng.random(length - 1) < _SKIP_CHANCE)
     times = np.concatenate([[0], np.cumsum(1 + skips)])
-    draw = sampler.draw(rng, _VIDEO_WEIGHT)
+    draw = sampler.draw(rng, odds.video_weight)
     if len(draw.scene.frames) > 1:
         return _video_clip(draw, times)
-    return _moving_still(draw, sampler.draw(rng).subject, sampler.draw(rng).subject, times, rng)
+    if odds.part and draw.subject.has_parts and rng.random() < odds.part:
+        draw = draw._replace(subject=draw.subject.part(rng))
+    scale = _TINY_SCALE if odds.tiny and rng.random() < odds.tiny else 1
+    return _moving_still(draw, sampler.draw(rng).subject, sampler.draw(rng).subject, times, scale, rng)
 
 
 def _video_clip(draw: Draw, times: Floats) -> Clip:
@@ -71,12 +75,16 @@ class _Passer:
         return Pose(target.centre + offset, self.side * target.side, mirrored=True)
 
 
-def _moving_still(draw: Draw, scenery: Subject, occluder: Subject, times: Floats, rng: np.random.Generator) -> Clip:
+def _moving_still(
+    draw: Draw, scenery: Subject, occluder: Subject, times: Floats, scale: float, rng: np.random.Generator
+) -> Clip:
     subject, duration = draw.subject, float(times[-1])
     pasted = subject.mask is not None and rng.random() < 0.7
-    side, zoom = rng.uniform(28, 60), rng.uniform(1.2, 2.5)
+    side, zoom = scale * rng.uniform(28, 60), rng.uniform(1.2, 2.5)
     vigour = rng.random() ** 1.5  # some targets stay nearly rigid, others change in every way
-    travel, growth, turn, stretch, flex, flicker = rng.uniform(0.3, 1, 6) * vigour * (60, 0.4, 0.9, 0.5, 0.16, 2)
+    travel, growth, turn, stretch, flex, flicker = (
+        rng.uniform(0.3, 1, 6) * vigour * (60 * scale, 0.4, 0.9, 0.5, 0.16, 2)
+    )
     place, form, light = _Wander(rng, (4,), 90), _Wander(rng, (3,), 100), _Wander(rng, (7,), 150)
     shifts = _Wander(rng, (7, 9, 2), 50)
     lens, resolution = camera.Camera.random(rng), rng.uniform(0.25, 1.5)
@@ -95,9 +103,9 @@ def _moving_still(draw: Draw, scenery: Subject, occluder: Subject, times: Floats
 
     still = Pose(np.array(_SIZE) / 2, side)
     for time in times:
-        scale, angle, shape = form(time) * (growth, turn if subject.mask is not None else turn / 3, stretch)
+        growing, angle, shape = form(time) * (growth, turn if subject.mask is not None else turn / 3, stretch)
         centre = np.clip(still.centre + travel * place(time)[:2], 10, np.array(_SIZE) - 10)
-        pose = replace(still, centre=centre, side=side * np.exp(scale), angle=angle, stretch=np.exp(shape))
+        pose = replace(still, centre=centre, side=side * np.exp(growing), angle=angle, stretch=np.exp(shape))
         absent = vanishes <= time < vanishes + 8
         picture = compositing.backdrop(scenery.frame, _SIZE, zoom, np.clip(0.5 + 0.1 * place(time)[2:], 0, 1))
         outline = pose.apply(subject.outline)[1]

@@ -1,4 +1,4 @@
-"""How often each thing happens to a training pair."""
+"""How often each thing happens to a training pair or clip."""
 
 from dataclasses import dataclass
 
@@ -61,7 +61,7 @@ class CloseUpOdds(Odds):
     replaced_pasted: float = 0.6  # another object takes the place of an absent target that is pasted
     replaced_by_twin: float = 0.2
     error_factors: tuple[float, ...] = (0.4, 1, 2, 3.2)  # on the usual error of a rough box
-    error_chances: tuple[float, ...] = (0.25, 0.5, 0.2, 0.05)
+    error_chances: tuple[float, ...] = (0.15, 0.4, 0.3, 0.15)
 
 
 SEARCH_ODDS = Odds()
@@ -77,3 +77,13 @@ CLOSE_UP_ODDS = CloseUpOdds(
     coarse_sides=(12, 40),
     light_change=0.7,
 )
+
+
+@dataclass(frozen=True)
+class ClipOdds:
+    video_weight: float = 2.0  # moving stills flatter template matching: their targets never truly change
+    part: float = 0.0  # the target is a part of a large object in a still
+    tiny: float = 0.0  # the target in a still is shown at a third of the usual size
+
+
+CLIP_ODDS = ClipOdds()

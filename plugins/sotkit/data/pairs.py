@@ -169,7 +169,7 @@ class PairMaker:
         if self.is_video:
             near = [number for number in draw.frame_numbers if abs(number - draw.frame_number) <= _MAX_FRAME_GAP]
             return [draw.subject, draw.scene.load(draw.object_index, int(self.rng.choice(near)))[1] or draw.subject]
-        takes_part = boxes.mean_side(draw.subject.box) > 90 and self._chance(self.odds.part)
+        takes_part = draw.subject.has_parts and self._chance(self.odds.part)
         subject = draw.subject.part(self.rng) if takes_part else draw.subject
         return [subject, subject]
 

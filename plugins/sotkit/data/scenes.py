@@ -34,6 +34,11 @@ class Subject:
     def box(self) -> Floats:
         return boxes.enclose(self.outline)
 
+    @property
+    def has_parts(self) -> bool:
+        """Whether it is large enough for `part`."""
+        return boxes.mean_side(self.box) > 90
+
     def part(self, rng: np.random.Generator) -> "Subject":
         """A random part, for users also track parts, such as a head."""
         box = self.box
