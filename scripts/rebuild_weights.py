@@ -24,7 +24,7 @@ LAUNCHERS = {"backbone": TWO_PROCESSES, "siamfc": TWO_PROCESSES}
 # Each stage stands on the shipped files as the stages before it have left them.
 HEADS = ("siamfc", "cfnet", "atom", "siamrpnpp", "noisyotnet", "act")
 SWITCHES = ("dtnet-fct-siamfc", "dtnet-fct-siamrpnpp", "dtnet-atom-siamrpnpp", "dtnet", "dtnet-fast", "dtnet-sam2")
-STAGES = ("refiner", "backbone", *HEADS, *SWITCHES, "adain", "goturn", "goturn-stylized")
+STAGES = ("refiner", "backbone", *HEADS, *SWITCHES, "dtnet-max", "adain", "goturn", "goturn-stylized")
 STYLED = ("adain", "goturn-stylized")
 # Users' definitions know dtnet.safetensors as the switch between fct and siamrpnpp.
 SWITCH_FILES = {"dtnet": "dtnet-fct-refiner-ncc", "dtnet-fct-siamrpnpp": "dtnet"}

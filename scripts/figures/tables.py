@@ -5,6 +5,7 @@ from functools import partial
 
 from sotkit_harness.adapters.peers import REFERENCE
 
+from .both_experts import STRIDES
 from .results import AUC_GROUPS, BOX_TRACKERS, PRECISION_GROUP, Row, Variant
 from .sheet import MISSING, Sheet, Table, describe
 
@@ -86,12 +87,15 @@ def _masks(sheet: Sheet) -> Table:
     return _as_stored("masks", {"J": "Mean J", "updates/s": "Frames per second", RATIO: "Times NanoTrack"}, sheet)
 
 
-def _report(sheet: Sheet) -> Table:
-    rows = [(variant, row) for variant in sheet.variants("report") for row in sheet.rows("report", variant)]
-    columns = "Sequences", "Frames of each", "Frame size", "Trackers", "Seconds"
-    return [list(columns), *([sheet.marked("report", variant, row[key]) for key in columns] for variant, row in rows)]
+def _unlabelled(part: str, columns: Mapping[str, str], sheet: Sheet) -> Table:
+    """For a part whose rows are not those of trackers."""
+    rows = [(variant, row) for variant in sheet.variants(part) for row in sheet.rows(part, variant)]
+    cells = [[sheet.marked(part, variant, row.get(column)) for column in columns] for variant, row in rows]
+    return [list(columns.values()), *cells]
 
 
+_REPORT = {key: key for key in ("Sequences", "Frames of each", "Frame size", "Trackers", "Seconds")}
+_MAX = {"answer": "Answer", **{key: key for key in STRIDES}, "mean": "Mean", "lead": "`dtnet-max`'s lead (95%)"}
 _LOST = {
     "held": "IoU over 0.5",
     "held on book": "The same, on `book`",
@@ -145,5 +149,6 @@ TABLES: dict[str, Callable[[Sheet], Table]] = {
     "switch": partial(_all_columns, "switch"),
     "components": partial(_all_columns, "components"),
     "robustness": partial(_as_stored, "robustness", _ROBUSTNESS),
-    "report": _report,
+    "max": partial(_unlabelled, "max", _MAX),
+    "report": partial(_unlabelled, "report", _REPORT),
 }

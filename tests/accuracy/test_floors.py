@@ -21,6 +21,7 @@ FLOORS = {
     "dtnet-fast": 0.68,
     "dtnet-fct-siamfc": 0.68,
     "dtnet-fct-siamrpnpp": 0.69,
+    "dtnet-max": 0.72,
     "dtnet-sam2": 0.7,
     "fct": 0.69,
     "goturn": 0.68,
@@ -40,7 +41,7 @@ def sequences(tmp_path_factory):
 
 
 def test_it_reaches_its_floor(sequences, name, shipped_sam2):
-    tracker, length = sotkit.create(name), SAM2_FRAMES if name == "sam2" else FRAMES
+    tracker, length = sotkit.create(name), SAM2_FRAMES if name in ("sam2", "dtnet-max") else FRAMES
     aucs = [
         success_auc(tracker.track(item.frames[:length], item.boxes[0])[0], item.boxes[:length]) for item in sequences
     ]

@@ -27,7 +27,8 @@ def rehash(path):
 def test_the_name_changes_with_what_changes_the_boxes(name, copied):
     default = sotkit.create(name, threads=2, device="cpu", seed=0)
     assert (default.label, default.name) == (name, sotkit.create(name).name)
-    setting = {"reach": 5} if name == "ncc" else {"size_rate": 0.1} if "goturn" in name else {"context": 4.9}
+    others = {"ncc": {"reach": 5}, "dtnet-max": {"sam2.context": 4.9}}
+    setting = others.get(name, {"size_rate": 0.1} if "goturn" in name else {"context": 4.9})
     names = {sotkit.create(name, **change).name for change in ({}, {"seed": 1}, {"seed": 2}, setting)}
     assert len(names) == 4
     assert all(re.fullmatch(f"{name}-[0-9a-f]{{8}}", other) for other in names)

@@ -105,7 +105,7 @@ def register(commands: Commands) -> None:
 
     sub = add_command(commands, "submit", _submit, "run a test set and pack it for its leaderboard")
     sub.add_argument("root", type=Path, help="GOT-10k, TrackingNet or LaSOT, as published")
-    sub.add_argument("--tracker", required=True, help=TRACKER_HELP)
+    sub.add_argument("--tracker", required=True, help=f"{TRACKER_HELP}; dtnet-max is the most accurate")
     sub.add_argument("--out", type=Path, required=True, help="the archive, a .zip")
     sub.add_argument("--partial", action="store_true", help="allow an incomplete test set")
     add_force_option(sub)

@@ -121,7 +121,7 @@ class Tracker(Expert):
         """Which expert the loop asks. It is called after `start`, and likewise not for an expert of DTNet."""
         return Controller(self)
 
-    # What a group builds on.
+    # What groups and dtnet-max build on.
 
     def sibling(self) -> Self:
         """A tracker like this one, for another target. It loads no networks."""
@@ -136,6 +136,11 @@ class Tracker(Expert):
             self.__target, mask = self.__start_target(frame, box, mask)
         self.__feed, self.score, self.lost = feed, 1.0, False
         self.mask = None if mask is None else feed.mask_out(mask)
+
+    def search_from(self, frame: Frame, box: Floats) -> None:
+        """Look about this box in the next frame. Unlike `correct`, it learns nothing, so the box may be wrong."""
+        with self.running():
+            loop.move(frame, self.__started("search_from"), box)
 
     @staticmethod
     def update_together(trackers: Sequence["Tracker"], frame: Frame) -> Floats:

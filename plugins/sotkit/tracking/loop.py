@@ -68,6 +68,12 @@ def correct(frame: Frame, target: Target, box: Floats, mask: Mask | None) -> Mas
     return mask
 
 
+def move(frame: Frame, target: Target, box: Floats) -> None:
+    """Let the search go on from a box that may be right, without learning from it."""
+    target.pursuit.resume(frame, box)
+    target.expert.resume(frame, box.copy())
+
+
 def expect(frame: Frame, turns: Turns) -> None:
     for target, turn in turns.items():
         target.pursuit.expect(frame, turn)

@@ -21,11 +21,13 @@ def lineup_code(experts: Sequence[Tracker]) -> int:
 class DecisionModule(nn.Module):
     lineup: Tensor  # the `lineup_code` that it was trained for
 
-    def __init__(self, experts: int) -> None:
+    def __init__(self, experts: int, inputs: int | None = None) -> None:
+        """`inputs` is the size of the state, if that is not a `History`'s."""
         super().__init__()
+        inputs = inputs or state_size(experts)
         self.register_buffer("lineup", torch.tensor(0))
-        self.switch = _perceptron(state_size(experts), experts)
-        self.termination = _perceptron(state_size(experts), experts)
+        self.switch = _perceptron(inputs, experts)
+        self.termination = _perceptron(inputs, experts)
 
     def check_lineup(self, experts: Sequence[Tracker], weights: Path) -> None:
         if int(self.lineup) != lineup_code(experts):

@@ -2,9 +2,10 @@
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, optim
 
 from sotkit.core.boxes import Floats
+from sotkit.methods.dtnet.network import DecisionModule
 
 DISCOUNT = 0.2
 # Q - V is never positive, so without a margin every option would learn to terminate always.
@@ -12,6 +13,13 @@ TERMINATION_MARGIN = 0.004
 _TEMPERATURE = 0.004  # of an entropy bonus, which keeps the termination probability from saturating early
 _SUCCESS = 0.5
 _WEIGHTS = (1.0, 3.0, 2.0)  # when neither, one or both of the two experts succeed
+
+
+def optimizers(network: DecisionModule) -> list[optim.Optimizer]:
+    return [
+        optim.AdamW(network.switch.parameters(), lr=1e-3, weight_decay=0.1),
+        optim.AdamW(network.termination.parameters(), lr=3e-4, weight_decay=0.1),
+    ]
 
 
 def reward(overlaps: Floats, option: int) -> float:

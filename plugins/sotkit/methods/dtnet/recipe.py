@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn, optim
+from torch import Tensor, nn
 
 from sotkit.core.registry import Entry
 from sotkit.data.clips import Clip, make_clip
@@ -42,10 +42,7 @@ class DTNetRecipe(Recipe):
             self._decide.check_lineup(experts, settings.weights)
             self.sources = [settings.backbone, settings.weights]
         self.networks = nn.ModuleDict({"weights": self._decide}).to(job.device)
-        self.optimizers = [
-            optim.AdamW(self._decide.switch.parameters(), lr=1e-3, weight_decay=0.1),
-            optim.AdamW(self._decide.termination.parameters(), lr=3e-4, weight_decay=0.1),
-        ]
+        self.optimizers = option_critic.optimizers(self._decide)
         entries = [Entry(name) for name in settings.experts]
         parts = [Part(entry, entry.settings(**settings.for_expert(entry))) for entry in entries]
         self._joint = JointTraining(parts, experts, job) if settings.joint else None

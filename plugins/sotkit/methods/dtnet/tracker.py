@@ -3,7 +3,6 @@
 import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from sotkit.core.masks import Mask
 from sotkit.features import networks
 from sotkit.features.runtime import Runner
 from sotkit.methods.base import NetworkTracker
+from sotkit.methods.dtnet.ensemble import Ensemble
 from sotkit.methods.dtnet.history import LOOK
 from sotkit.methods.dtnet.network import DecisionModule
 from sotkit.methods.dtnet.settings import DTNetSettings
@@ -24,7 +24,7 @@ from sotkit.tracking.expert import Correction, Estimate, Query, start_expert
 from sotkit.tracking.refinement import Refinement
 
 
-class DTNet(NetworkTracker):
+class DTNet(Ensemble, NetworkTracker):
     settings_class = DTNetSettings
     settings: DTNetSettings
 
@@ -91,14 +91,6 @@ class DTNet(NetworkTracker):
     def status(self) -> str:
         option, name = self.option, Path(self.settings.experts[self.option]).name
         return f"{name}  Q {self.switch.values[option]:+.3f}  termination {self.switch.terminations[option]:.2f}"
-
-    def fingerprint(self) -> dict[str, Any]:
-        return super().fingerprint() | {"experts": [[type(e).__name__, e.fingerprint()] for e in self.experts]}
-
-    def sibling(self) -> Self:
-        twin = super().sibling()
-        twin.experts = [expert.sibling() for expert in self.experts]
-        return twin
 
     def _start(self, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask | None:
         for expert in self.experts:  # each gets the generator that it would have on its own

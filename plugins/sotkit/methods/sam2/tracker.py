@@ -77,6 +77,8 @@ class SAM2(Tracker):
     settings_class = SAM2Settings
     settings: SAM2Settings
     gives_masks = True
+    _with_distractor: Memory | None
+    _since_distractor: int
 
     def load_networks(self) -> None:
         settings, device = self.settings, choose_device(self.settings.device)
@@ -147,8 +149,7 @@ class SAM2(Tracker):
     def _restart_from(self, given: Memory) -> None:
         """It stands in for memories yet to come, which keeps all shapes fixed."""
         self._given, self._recent = given, deque([given] * self.settings.memories, self.settings.memories)
-        self._with_distractor: Memory | None = None
-        self._since_distractor = 0
+        self._with_distractor, self._since_distractor = None, 0
 
     def _memories(self) -> list[Memory]:
         """Those besides the first, the latest first."""
