@@ -61,14 +61,14 @@ def test_the_switch_picks_between_boxes_that_lie_apart(favourite):
 
 
 def test_boxes_that_agree_are_blended_and_the_mask_is_the_segmenters():
-    tracker = started(TRACKER, BOX, beside := BOX + (4, 0, 0, 0))
+    tracker = started(TRACKER, BOX, beside := BOX + np.array([4, 0, 0, 0]))
     assert BOX[0] < tracker.update(FRAME)[0] <= BOX[0] + 2
     np.testing.assert_allclose(masks.enclosing_box(tracker.mask), beside)
 
 
 def test_the_segmenters_box_keeps_some_of_the_margin_that_the_user_left():
-    tracker = started(SEGMENTER, BOX, FAR, first_box=BOX + (-4, 0, 8, 0))
-    np.testing.assert_allclose(tracker.update(FRAME), FAR + (-2, 0, 4, 0))
+    tracker = started(SEGMENTER, BOX, FAR, first_box=BOX + np.array([-4, 0, 8, 0]))
+    np.testing.assert_allclose(tracker.update(FRAME), FAR + np.array([-2, 0, 4, 0]))
 
 
 @pytest.mark.parametrize("favourite", [TRACKER, SEGMENTER])

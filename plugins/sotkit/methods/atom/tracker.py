@@ -52,8 +52,8 @@ class ATOMSettings(CheckpointSettings, RelocationSettings, frozen=True):
     ascent_steps: int = Field(5, ge=0, le=20)
     step_length: float = Field(0.06, gt=0, le=1)
     step_decay: float = Field(0.6, gt=0, le=1)  # steps of one length would jump to and fro across the peak
-    size_bias: float = Field(1.02, ge=0.5, le=2)  # by which the IoU network, when unsure, oversizes boxes
-    size_rate: float = Field(0.6, ge=0, le=1)
+    size_bias: float = Field(1.01, ge=0.5, le=2)  # by which the IoU network, when unsure, oversizes boxes
+    size_rate: float = Field(0.85, ge=0, le=1)
 
     @property
     def step_lengths(self) -> tuple[float, ...]:
