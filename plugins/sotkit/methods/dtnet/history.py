@@ -41,13 +41,13 @@ class History(NamedTuple):
     def after(self, look: Floats | None, option: int, estimate: Estimate) -> "History":
         """The history once expert number `option` has answered, with a box whose `LOOK` may be given."""
         box = estimate.box
-        pace = [3 * math.sqrt(change) for change in (boxes.distance(box, self.box), *_change_of_form(box, self.box))]
+        pace = [3 * math.sqrt(change) for change in (boxes.distance(box, self.box), *change_of_form(box, self.box))]
         observations = [
             *(0.7 * mean + 0.3 * latest for mean, latest in zip(self.observations, pace, strict=False)),
             *pace,
             *_likeness(look, self.first_look),
             *_likeness(look, self.look),
-            *_change_of_form(box, self.first_box),
+            *change_of_form(box, self.first_box),
             estimate.rival,
             estimate.lost,
         ]
@@ -71,7 +71,7 @@ class History(NamedTuple):
         return torch.from_numpy(np.array([numbers], np.float32))
 
 
-def _change_of_form(box: Floats, earlier: Floats) -> tuple[float, float]:
+def change_of_form(box: Floats, earlier: Floats) -> tuple[float, float]:
     """Of scale and of aspect, as absolute logarithms."""
     wider, taller = math.log(box[2] / earlier[2]), math.log(box[3] / earlier[3])
     return abs(wider + taller) / 2, abs(wider - taller)

@@ -10,6 +10,7 @@ from torch import Tensor
 from sotkit.core import boxes, masks
 from sotkit.core.boxes import Floats
 from sotkit.core.masks import Mask
+from sotkit.methods.dtnet.history import change_of_form
 from sotkit.tracking.expert import Estimate
 
 STATE_SIZE = 27
@@ -38,20 +39,13 @@ class Comparison:
 
     def state_after(self, tracked: Estimate, segmented: Estimate) -> Tensor:
         """Take in a frame's answers. The state is a batch of one, whose numbers lie about 0 to 1."""
-        now = [float(boxes.overlap(tracked.box, segmented.box)), 0.5 + _growth(segmented.box, tracked.box) / 2]
+        growth = math.log(boxes.mean_side(segmented.box) / boxes.mean_side(tracked.box))
+        now = [float(boxes.overlap(tracked.box, segmented.box)), 0.5 + growth / 2]
         for estimate, last in zip((tracked, segmented), self._last, strict=True):
             step = 1 - float(boxes.overlap(estimate.box, last))
-            change = _change_of_aspect(estimate.box, self._first_box)
-            now += [estimate.score, estimate.lost, step, change, abs(_growth(estimate.box, self._first_box))]
+            of_scale, of_aspect = change_of_form(estimate.box, self._first_box)
+            now += [estimate.score, estimate.lost, step, of_aspect, of_scale]
         numbers = np.clip(now, -1, 2)
         self._means = numbers if self._means is None else self._means + _MEAN_RATE * (numbers - self._means)
         self._last = [tracked.box, segmented.box]
         return torch.from_numpy(np.array([[*self._first, *numbers, *self._means]], np.float32))
-
-
-def _growth(box: Floats, reference: Floats) -> float:
-    return math.log(boxes.mean_side(box) / boxes.mean_side(reference))
-
-
-def _change_of_aspect(box: Floats, earlier: Floats) -> float:
-    return abs(math.log(box[2] / box[3] * earlier[3] / earlier[2]))

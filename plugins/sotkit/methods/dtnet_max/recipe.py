@@ -27,7 +27,7 @@ _CLIP_ODDS = ClipOdds(video_weight=4, part=0.4, tiny=0.25)
 # The box tracker has learned from these data and seldom fails on them, so some clips are picked for its failure.
 _HARD_SHARE, _MOST_TRIES = 1 / 3, 40
 _MISSED_BELOW, _LEAST_MISSES = 0.5, 4  # an overlap; frames
-_STATE_NOISE = 0.15  # without it, the switch learns so few clips by heart
+_STATE_NOISE = 0.15  # against learning so few clips by heart
 
 _Clip = list[tuple[Frame, boxes.Floats | None]]
 
