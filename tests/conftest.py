@@ -121,6 +121,7 @@ def downloading():
     """The tests download two models: SAM 2.1, and the backbone's ImageNet weights."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+        patch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 300)  # httpcore2 2.19 overflows on a huge one
         yield
 
 

@@ -28,8 +28,8 @@ class Options(NamedTuple):
 
 def label(paths: Sequence[Path], out: Path, options: Options, settings: Mapping[str, Any]) -> str:
     """Pieces that `out` has already are passed over. Returns a summary."""
-    if options.frames < pieces.MIN_FRAMES:
-        raise InputError(f"--frames must be at least {pieces.MIN_FRAMES}")
+    if options.frames < 2:
+        raise InputError("--frames must be at least 2")
     for path in paths:
         if out.resolve().is_relative_to(path.resolve()) or path.resolve().is_relative_to(out.resolve()):
             raise InputError(f"--out and the source {path} must lie apart")

@@ -1,6 +1,7 @@
 """Cutting the sources into pieces that are labelled one by one."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ from sotkit.data.sequences import list_sequences
 from sotkit.training.identity import Signatures
 from sotkit_harness.media.decoding import steadied
 
-MIN_FRAMES = 6
+MIN_FRAMES = 6  # of a piece and of a track, unless no more than that are asked for
 _THUMBNAIL = (32, 32)
 _CUT_ALWAYS, _CUT_IF_SUDDEN, _SUDDEN = 40, 12, 3  # mean changes of the pixels, and the ratio to the last change
 
@@ -74,19 +75,20 @@ def _name(label: str, content: bytes) -> str:
 
 def split_at_cuts(frames: Iterable[Frame], every: int, length: int) -> Iterator[list[Frame]]:
     kept: list[Frame] = []
-    last, last_change, since_start = None, 0.0, 0
+    last, last_change, since_start, least = None, math.inf, 0, min(MIN_FRAMES, length)
     for frame in frames:
         thumbnail = _thumbnail(frame)
         change = 0.0 if last is None else float(cv2.absdiff(thumbnail, last).mean())
         is_cut = change > min(_CUT_ALWAYS, max(_CUT_IF_SUDDEN, _SUDDEN * last_change))
         if is_cut or len(kept) == length or (kept and frame.size != kept[0].size):
-            if len(kept) >= MIN_FRAMES:
+            if len(kept) >= least:
                 yield kept
             kept, since_start = [], 0
         if since_start % every == 0:
             kept.append(frame)
-        last, last_change, since_start = thumbnail, change, since_start + 1
-    if len(kept) >= MIN_FRAMES:
+        last_change = last_change if last is None else change  # the first change has none to be compared with
+        last, since_start = thumbnail, since_start + 1
+    if len(kept) >= least:
         yield kept
 
 

@@ -66,7 +66,7 @@ def follow(tracker: Tracker, frames: Sequence[Frame], box: Floats) -> Track:
         if tracker.lost or tracker.score < _MIN_SCORE or not is_steady or not _is_whole(mask):
             break
         found.append(mask)
-    if len(found) < MIN_FRAMES:
+    if len(found) < min(MIN_FRAMES, len(frames)):
         return {}
     tracker.init(frames[len(found) - 1], found[-1])
     for frame in reversed(frames[: len(found) - 1 : 2]):  # every other one, to save time

@@ -11,7 +11,7 @@ from sotkit.core.frames import Pixels
 from sotkit.data import compositing
 from sotkit.data.compositing import Tint
 from sotkit.data.odds import CLOSE_UP_ODDS, CloseUpOdds
-from sotkit.data.pairs import PairMaker, Pairs, PairSpec, as_pairs
+from sotkit.data.pairs import PairMaker, Pairs, PairSpec, as_pairs, mirrored
 from sotkit.data.sampling import Draw, Sampler, draw_from
 from sotkit.data.scenes import Subject
 from sotkit.features.poses import Pose
@@ -27,7 +27,7 @@ class CloseUps(NamedTuple):
     has_mask: NDArray[np.bool_]  # if not, the mask only fills the box
 
     def mirrored(self) -> "CloseUps":
-        return CloseUps(self.pairs.mirrored(), np.asarray(self.masks)[:, :, ::-1].copy(), self.has_mask)
+        return CloseUps(self.pairs.mirrored(), mirrored(self.masks), self.has_mask)
 
 
 def make_close_ups(sampler: Sampler, count: int, size: int, rng: np.random.Generator) -> CloseUps:

@@ -61,7 +61,7 @@ class CloseUpOdds(Odds):
     replaced_pasted: float = 0.6  # another object takes the place of an absent target that is pasted
     replaced_by_twin: float = 0.2
     error_factors: tuple[float, ...] = (0.4, 1, 2, 3.2)  # on the usual error of a rough box
-    error_chances: tuple[float, ...] = (0.25, 0.5, 0.2, 0.05)
+    error_chances: tuple[float, ...] = (0.22, 0.48, 0.22, 0.08)
 
 
 SEARCH_ODDS = Odds()

@@ -31,9 +31,14 @@ class Pairs(NamedTuple):
     present: NDArray[np.bool_]
 
     def mirrored(self) -> "Pairs":
-        crops, targets = np.asarray(self.crops), np.asarray(self.boxes).copy()
-        targets[:, 0] = crops.shape[2] - targets[:, 0] - targets[:, 2]
-        return Pairs(crops[:, :, ::-1].copy(), targets, self.present)
+        targets = np.asarray(self.boxes).copy()
+        targets[:, 0] = self.crops.shape[2] - targets[:, 0] - targets[:, 2]
+        return Pairs(mirrored(self.crops), targets, self.present)
+
+
+def mirrored(pictures: Pixels) -> Pixels:
+    """Of shape (n, h, w, ...). They may be a tensor, which allows no negative step."""
+    return pictures[:, :, list(reversed(range(pictures.shape[2])))]
 
 
 @dataclass(frozen=True)
@@ -167,8 +172,9 @@ class PairMaker:
 
     def _two_subjects(self, draw: Draw) -> list[Subject]:
         if self.is_video:
-            near = [number for number in draw.frame_numbers if abs(number - draw.frame_number) <= _MAX_FRAME_GAP]
-            return [draw.subject, draw.scene.load(draw.object_index, int(self.rng.choice(near)))[1] or draw.subject]
+            near = [number for number in draw.frame_numbers if 0 < abs(number - draw.frame_number) <= _MAX_FRAME_GAP]
+            other = draw.scene.load(draw.object_index, int(self.rng.choice(near)))[1] if near else None
+            return [draw.subject, other or draw.subject]
         takes_part = draw.subject.has_parts and self._chance(self.odds.part)
         subject = draw.subject.part(self.rng) if takes_part else draw.subject
         return [subject, subject]

@@ -1,6 +1,5 @@
 """Fine-tunes a pretrained backbone for tracking, together with FCT's head and the refiner."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,11 +22,14 @@ from sotkit.training.optimizers import joint_optimizers
 from sotkit.training.recipe import BACKBONE_FILE, Job, Recipe
 
 # Small crops teach the most per second; the others keep the features good at every size that a tracker may use.
-_SMALL, _MEDIUM, _LARGE = PairSpec(128, 38), PairSpec(192, 46), PairSpec(256, 56)
+_TINY, _SMALL, _MEDIUM, _LARGE = PairSpec(96, 32), PairSpec(128, 38), PairSpec(192, 46), PairSpec(256, 56)
 # A number stands for the refiner's close-ups of that size.
-_CYCLE = (128, _SMALL, 96, _MEDIUM, 128, _SMALL, 128, _LARGE, 96, 128, _SMALL, 128, _MEDIUM, 96, 128, _SMALL)
-# Making a batch costs as much as learning from it, so each is used again, mirrored, this many steps later.
-_REUSE_GAP = 20 * len(_CYCLE)
+_CYCLE = (
+    *(128, _SMALL, 96, _MEDIUM, 128, _TINY, 64, _SMALL, 128, _LARGE),
+    *(96, _SMALL, 128, _MEDIUM, 64, _TINY, 128, _MEDIUM, 96, 128),
+)
+# Making a batch costs as much as learning from it, so every other step mirrors one that was made this many before.
+_REUSE_GAP = 45
 
 
 class BackboneRecipe(Recipe):
@@ -63,25 +65,40 @@ class BackboneRecipe(Recipe):
             return refine_pairs(refiner, backbone.with_detail(batch.crops), batch)
 
         self._search, self._refine = job.accelerate(search), job.accelerate(refine)
-        self._batches = lru_cache(_REUSE_GAP)(Batches(self._make_batch, settings.seed, job.workers))
+        self._batches = Batches(self._make_batch, settings.seed, job.workers)
+        self._recent: dict[int, Pairs | CloseUps] = {}
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
         # Search crops and close-ups differ in their statistics, and tracking must normalise both as training did.
         for norm in self._neck_norms:
             norm.eval()
-        block, place = divmod(step, _REUSE_GAP)
-        made = self._batches(block // 2 * _REUSE_GAP + place)
-        made = made.mirrored() if block % 2 else made
-        if isinstance(made, CloseUps):
+        if isinstance(made := self._batch_for(step), CloseUps):
             batch = CloseUpBatch.of(made, self._job.device, rng)
             return refiner_losses(self._refine(batch), batch)
         crops, boxes, present, partner = pair_tensors(made, self._job.device)
         return fct_losses(self._search(crops, boxes, partner), boxes, present, partner)
 
+    def _batch_for(self, step: int) -> Pairs | CloseUps:
+        """New batches are asked for in order and at an even pace, so that the workers never wait."""
+        newest, is_reuse = divmod(step, 2)
+        numbers = range(max(newest - _REUSE_GAP, 0), newest + 1)
+        self._recent = {n: self._recent.get(n) or self._on_device(self._batches(n)) for n in numbers}
+        if not is_reuse:
+            return self._recent[newest]
+        return self._recent.get(newest - _REUSE_GAP, self._recent[newest]).mirrored()
+
+    def _on_device(self, made: Pairs | CloseUps) -> Any:
+        if isinstance(made, CloseUps):
+            return made._replace(pairs=self._on_device(made.pairs), masks=self._moved(made.masks))
+        return made._replace(crops=self._moved(made.crops))
+
+    def _moved(self, pictures: Any) -> Any:
+        return torch.as_tensor(pictures).to(self._job.device)
+
     def _make_batch(self, number: int, rng: np.random.Generator) -> Pairs | CloseUps:
         job, kind = self._job, _CYCLE[number % len(_CYCLE)]
         size = kind.size if isinstance(kind, PairSpec) else kind
-        count = max(round(job.batch * _MEDIUM.size / size), 1)
+        count = max(round(job.batch * _MEDIUM.size / max(size, _SMALL.size)), 1)
         if isinstance(kind, PairSpec):
             return make_pairs(job.sampler, count, kind, rng)
         return make_close_ups(job.sampler, count, size, rng)
