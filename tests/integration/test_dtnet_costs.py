@@ -119,3 +119,11 @@ def test_goturn_keeps_its_own_crop_as_an_expert(cli, stills_root, tmp_path):
         tmp_path,
     )
     assert [expert.settings.crop_size for expert in sotkit.create(tmp_path).experts] == [160, 128]
+
+
+def test_a_switch_trains_on_the_recorded_answers_of_an_expert_with_masks(cli, stills_root, clip, tmp_path):
+    settings = ["--set", "experts=fct,toy_trackers:Patch", "--set", "recorded_clips=1"]
+    cli("train", "dtnet-sam2", "--scratch", *settings, "--data", stills_root, "--steps", 5, "--out", tmp_path / "run")
+    tracker = sotkit.create(tmp_path / "run")
+    tracker.track(clip[0][:2], clip[1][0])
+    assert tracker.mask.any()

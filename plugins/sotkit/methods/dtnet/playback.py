@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sotkit.core import masks
 from sotkit.core.boxes import Floats
 from sotkit.core.frames import Frame
+from sotkit.core.masks import Mask
 from sotkit.core.tracker import Tracker
 from sotkit.tracking.expert import Estimate, Query
 
@@ -17,7 +19,7 @@ _LEARNING_INTERVAL = 10  # in use, it answers few frames
 class Playback(Tracker):
     def __init__(self, expert: Tracker) -> None:
         super().__init__(expert.settings)
-        self._expert, self.can_relocate = expert, expert.can_relocate
+        self._expert, self.can_relocate, self.gives_masks = expert, expert.can_relocate, expert.gives_masks
         self.recordings: dict[int, Tensor] = {}  # per clip, a row per later frame: the box, the score and `lost`
 
     def cue(self, number: int, clip: Sequence[tuple[Frame, Floats | None]]) -> None:
@@ -42,6 +44,9 @@ class Playback(Tracker):
 
     def start(self, frame: Frame, box: Floats, rng: np.random.Generator) -> None:
         pass
+
+    def start_masked(self, frame: Frame, box: Floats, mask: Mask | None, rng: np.random.Generator) -> Mask:
+        return masks.filled(box, frame.size)
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         row = next(self._answers)

@@ -55,7 +55,7 @@ class DTNetRecipe(Recipe):
         self._replay, self._settings = Replay(_REPLAY_CAPACITY), settings
         self._playback = Playback(experts[settings.costliest])
         if settings.recorded_clips:
-            experts[settings.costliest], self._rollout.gives_masks = self._playback, False
+            experts[settings.costliest] = self._playback
 
     def losses(self, step: int, rng: np.random.Generator) -> dict[str, Tensor]:
         if step % _STEPS_PER_CLIP == 0:
