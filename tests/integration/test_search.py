@@ -59,6 +59,17 @@ def test_relocation_goes_to_the_targets_colours_and_then_covers_the_frame():
         assert np.abs(places - corner).max(axis=1).min() < 80
 
 
+def test_relocation_goes_to_a_lone_speck_though_its_box_had_the_colours_of_the_sky():
+    def with_bird(x, y, sky):
+        picture = np.vstack([np.full((360, 640, 3), sky, np.uint8), texture((640, 120))])
+        return sotkit.Frame(cv2.circle(picture, (x, y), 2, (40, 40, 40), -1))
+
+    identity, relocation = Identity(with_bird(100, 100, (90, 140, 220)), square(100, 100)), Relocation()
+    frame = with_bird(560, 250, (200, 200, 210))
+    places = np.array([centre(relocation.next_place(frame, identity, square(100, 100), 4)) for _ in range(STEPS + 1)])
+    assert np.abs(places - (560, 250)).max(axis=1).min() < 20
+
+
 def test_a_look_alike_is_followed_while_the_target_is_hidden_and_then_forgotten():
     look_alikes, target = LookAlikes(), square(100, 100)
     look_alikes.observe(target, [square(160, 100)], is_sure=True)

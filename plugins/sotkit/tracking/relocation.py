@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats, Size
-from sotkit.core.frames import Frame
+from sotkit.core.frames import Frame, Pixels
 from sotkit.tracking.colours import Histogram, evidence_map
 from sotkit.tracking.identity import Identity
 from sotkit.tracking.score_maps import peak
@@ -17,6 +17,8 @@ _GRID = 128  # the frame is judged on this many cells a side
 _COVERED = 0.36  # of a region's side: how far from its centre a target is surely seen
 _FORGETTING = 0.95  # per step, that a place was searched
 _FLOOR = 0.03  # the promise of a place without the target's colours
+_LONE_WEIGHT = 20.0  # of a lone speck, against the best colours
+_NOISE = 0.15  # the detail, in grey levels, of an empty sky
 
 
 def search_area(region: Floats, frame_size: Size, step: int) -> Floats:
@@ -25,7 +27,7 @@ def search_area(region: Floats, frame_size: Size, step: int) -> Floats:
 
 
 class Relocation:
-    """Within the area, it prefers places that have the target's colours, lie near, and were not searched lately."""
+    """It prefers places that have the target's colours or a lone speck, lie near, and were not searched lately."""
 
     def __init__(self) -> None:
         self._searched, self._step = np.zeros((_GRID, _GRID), np.float32), 0
@@ -43,11 +45,9 @@ class Relocation:
 
         x, y = (((np.arange(_GRID) + 0.5) * cell[:, None] - centre[:, None]) / side).astype(np.float32)
         nearness = 1 / (1 + (x * x + (y * y)[:, None]) / (0.5 + 0.4 * self._step) ** 2)
-        promise = (
-            (_colour_match(frame, target.box[2:] / cell, target.colours) + _FLOOR)
-            * nearness
-            * (1 - self._searched) ** 2
-        )
+        size, picture = target.box[2:], frame.thumbnail(2 * _GRID)
+        looks = _colour_match(picture, size / cell, target.colours) + _LONE_WEIGHT * _loneness(picture, size / cell)
+        promise = (looks + _FLOOR) * nearness * (1 - self._searched) ** 2
         rows, columns = _cells(search_area(boxes.from_centre(centre, (side, side)), frame.size, self._step), cell)
         if not (within := promise[rows, columns]).any():
             return None
@@ -55,19 +55,27 @@ class Relocation:
         place = np.array([columns.start + column + 0.5, rows.start + row + 0.5]) * cell
         self._searched[_cells(boxes.from_centre(place, reach), cell)] = 1
         # Once the area is the whole frame, the target may also have come nearer or gone farther.
-        size = target.box[2:]
         sizes = (
             [size, np.sqrt(size * target.first_size), 1.4 * size, size, 0.75 * size] if self._step > STEPS else [size]
         )
         return boxes.confine(boxes.from_centre(place, sizes[self._step % len(sizes)]), frame.size)
 
 
-def _colour_match(frame: Frame, size: Floats, colours: Histogram) -> NDArray[np.float32]:
+def _colour_match(picture: Pixels, size: Floats, colours: Histogram) -> NDArray[np.float32]:
     """Per cell, up to 1: how much more a box of `size` there has the target's colours than its surroundings."""
-    likeness = cv2.resize(evidence_map(frame.thumbnail(2 * _GRID), colours), (_GRID, _GRID), None, 0, 0, cv2.INTER_AREA)
+    likeness = cv2.resize(evidence_map(picture, colours), (_GRID, _GRID), None, 0, 0, cv2.INTER_AREA)
     inner, outer = (cv2.blur(likeness, (2 * (size * factor / 2).astype(int) + 1).tolist()) for factor in (0.8, 2.5))
     match = np.maximum(inner - 0.7 * outer, 0)
     return np.asarray((match / (match.max() + 1e-6)) ** 2, np.float32)
+
+
+def _loneness(picture: Pixels, size: Floats) -> NDArray[np.float32]:
+    """Per cell, up to 1: the share of all detail nearby that lies within a box of `size`. A far bird has no colours."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    detail = cv2.resize(cv2.absdiff(grey, cv2.blur(grey, (5, 5))) ** 2, (_GRID, _GRID), None, 0, 0, cv2.INTER_AREA)
+    inner, outer = (2 * (size * factor / 2).astype(int) + 3 for factor in (1, 4))
+    within, nearby = (cv2.boxFilter(detail, -1, sides.tolist(), normalize=False) for sides in (inner, outer))
+    return np.asarray((within / (nearby + _NOISE * outer.prod())).clip(0, 1) ** 4, np.float32)
 
 
 def _cells(box: Floats, cell: Floats) -> tuple[slice, slice]:
