@@ -1,4 +1,4 @@
-"""dtnet-max beside each of its experts alone, and beside fixed rules over their answers."""
+"""dtnet-max beside the cheaper DTNets, each of its experts alone, and fixed rules over their answers."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sotkit import InputError, Tracker
+from sotkit import InputError, Tracker, create
 from sotkit.core import boxes
 from sotkit.core.boxes import Floats
 from sotkit.data.annotations import read_boxes
@@ -34,10 +34,12 @@ def both_experts(session: Session, batch: Batch) -> Figures:
     if not isinstance(tracker, DTNetMax):
         raise InputError(f"{variant} is no dtnet-max")
     session.note(f"python -m scripts.figures measure max --tracker {variant} --dev dev")
+    others = {name: create(name) for name in ("dtnet-sam2", "dtnet")}
     aucs: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for group, frames, truth in _sequences(session):
         tracked, segmented = (_run(expert, frames, truth[0]) for expert in tracker.experts)
         found = {"`dtnet-max`": _run(tracker, frames, truth[0]).boxes}
+        found |= {f"`{name}`": _run(other, frames, truth[0]).boxes for name, other in others.items()}
         alone = zip(tracker.experts, (tracked, segmented), strict=True)
         found |= {f"`{expert.label}` alone": answers.boxes for expert, answers in alone}
         for name, answers in (found | _fixed_rules(tracked, segmented)).items():

@@ -115,7 +115,8 @@ def refine(frame: Frame, turns: Turns) -> None:
     wanted = [
         (target.refinement, turn)
         for target, turn in turns.items()
-        if target.refinement and (target.refinement.gives_masks or target.controller.is_worth_refining())
+        if target.refinement
+        and (target.controller.is_worth_refining() or (target.refinement.gives_masks and turn.candidate.mask is None))
     ]
     if wanted:
         Refinement.refine(frame, wanted)

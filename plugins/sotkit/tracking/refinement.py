@@ -97,6 +97,9 @@ class Refinement:
     def conclude(self, frame: Frame, turn: Turn) -> Estimate:
         """The answer as the user gets it. Its score is the IoU that it should have."""
         answer, look = turn.answer, turn.close_look
+        if look is None and answer.mask is not None:  # a segmenter's edges are finer than the refiner's
+            self._offset = np.zeros(4)
+            return answer
         box = boxes.confine(self.answer_box(answer.box, look), frame.size)
         if look is None:
             return replace(answer, box=box, score=0.0 if answer.lost else self._score)

@@ -56,7 +56,7 @@ class Switch(Controller):
         return self._record(frame, searched, self._successor(self.option, estimates[0]), estimates[-1])
 
     def is_worth_refining(self) -> bool:
-        """Not on the frames of a cheap expert, whose gain in speed the refiner would undo."""
+        """Not on the frames of a cheap expert, whose gain in speed the refiner would undo, nor of a segmenter."""
         return self._is_refined(self.option)
 
     def review(self, look: "CloseLook") -> None:
@@ -106,7 +106,7 @@ class Switch(Controller):
         return bool(self._searchers) and self._settings.cost(option) < self._settings.cost(self._searchers[0])
 
     def _is_refined(self, option: int) -> bool:
-        return option in self._lookers or not self._is_cheap(option)
+        return option in self._lookers or not (self._is_cheap(option) or self._experts[option].gives_masks)
 
     def _reviewed(self, history: History, look: "CloseLook") -> History:
         """The look at another expert's box tells how the refiner would fare on its own."""
