@@ -23,6 +23,7 @@ def main() -> None:
     sub.add_argument("--dev", type=Path, required=True, help="the dev set, with a folder for each group")
     sub.add_argument("--peers", type=Path, help="a folder with the ONNX weights of NanoTrack v2")
     sub.add_argument("--davis", type=Path, help="DAVIS 2016 as published, for the part `masks`")
+    sub.add_argument("--train", type=Path, help="a folder of training sets, for the part `exploration`")
     sub.add_argument("--tracker", nargs="+", default=[], metavar="NAME[:KEY=VALUE,...]", help="default: the part's")
     sub.add_argument("--work", type=Path, default=ROOT / "runs/figures", help="keeps the runs; default: runs/figures")
     sub.add_argument("--results", type=Path, default=RESULTS_FILE, help="default: docs/results.json")
@@ -31,7 +32,7 @@ def main() -> None:
         if args.verb == "write":
             pages.write(Results.read(RESULTS_FILE))
         else:
-            session = Session(args.work, {"dev": args.dev, "peers": args.peers, "davis": args.davis})
+            session = Session(args.work, {name: getattr(args, name) for name in ("dev", "peers", "davis", "train")})
             measure(args.parts or USUAL_PARTS, args.tracker, session, args.results)
     except InputError as error:
         sys.exit(f"error: {error}")

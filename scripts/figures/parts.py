@@ -11,6 +11,7 @@ from sotkit_harness.adapters.peers import REFERENCE
 from . import evaluated
 from .batch import Batch, make_batches
 from .both_experts import both_experts
+from .exploration import exploration
 from .mask_overlap import masks
 from .report_time import report_time
 from .results import AUC_GROUPS, BOX_TRACKERS, PRECISION_GROUP, Figures, Results
@@ -92,6 +93,7 @@ PARTS = {
     "switch": Part(_ablation, ["dtnet:refine=false"], alone=True),
     "components": Part(_ablation, ["noisyotnet"], alone=True),
     "robustness": Part(_robustness, ["dtnet", "dtnet-fast", "goturn", "goturn-stylized"], ("peers",)),
+    "exploration": Part(exploration, ["noisyotnet"], ("train",)),
     "max": Part(both_experts, ["dtnet-max"], alone=True),
     "report": Part(report_time, ["ncc"]),  # a batch needs a tracker, though none runs
 }

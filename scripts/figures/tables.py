@@ -6,6 +6,7 @@ from functools import partial
 from sotkit_harness.adapters.peers import REFERENCE
 
 from .both_experts import STRIDES
+from .exploration import STEPS
 from .results import AUC_GROUPS, BOX_TRACKERS, PRECISION_GROUP, Row, Variant
 from .sheet import MISSING, Sheet, Table, describe
 
@@ -95,6 +96,7 @@ def _unlabelled(part: str, columns: Mapping[str, str], sheet: Sheet) -> Table:
 
 
 _REPORT = {key: key for key in ("Sequences", "Frames of each", "Frame size", "Trackers", "Seconds")}
+_EXPLORATION = {"noise": "Noise", **{str(step): f"Step {step}" for step in STEPS}}
 _MAX = {"answer": "Answer", **{key: key for key in STRIDES}, "mean": "Mean", "lead": "`dtnet-max`'s lead (95%)"}
 _LOST = {
     "held": "IoU over 0.5",
@@ -149,6 +151,7 @@ TABLES: dict[str, Callable[[Sheet], Table]] = {
     "switch": partial(_all_columns, "switch"),
     "components": partial(_all_columns, "components"),
     "robustness": partial(_as_stored, "robustness", _ROBUSTNESS),
+    "exploration": partial(_unlabelled, "exploration", _EXPLORATION),
     "max": partial(_unlabelled, "max", _MAX),
     "report": partial(_unlabelled, "report", _REPORT),
 }

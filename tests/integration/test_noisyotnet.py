@@ -9,7 +9,7 @@ import sotkit
 from sotkit.core import weights
 from sotkit.core.boxes import overlap
 from sotkit.methods.noisyotnet.network import NoisyLinear, move
-from sotkit.methods.noisyotnet.updates import Policy, Schedule, UpperConfidenceBound
+from sotkit.methods.noisyotnet.updates import MeasuredBound, Policy, Schedule, UpperConfidenceBound
 
 LEARNING = [Policy.NONE, Policy.ONLINE, Policy.ONLINE_AND_TARGET]
 
@@ -36,6 +36,15 @@ def test_the_bound_follows_the_score_and_still_tries_the_other_policies():
     assert choices(0.95, 0) == {Policy.NONE: 300}
     assert choices(0.7, 0) == {Policy.ONLINE: 300}
     assert [policy for policy, _ in choices(0.95, 0.3).most_common()] == LEARNING
+
+
+@pytest.mark.parametrize("helpful", LEARNING)
+def test_measured_values_favour_the_policy_after_which_the_score_rises(helpful):
+    bound, score, choices = MeasuredBound(0.12), 0.5, []
+    for _ in range(60):
+        choices.append(bound.choose(score, LEARNING))
+        score += 0.01 if choices[-1] is helpful else -0.01
+    assert choices.count(helpful) > 40
 
 
 def test_the_schedule_updates_every_tenth_and_hundredth_frame():

@@ -20,7 +20,6 @@ from sotkit.training.replay import Replay
 _TARGET_RATE = 0.01
 _STARTS = np.repeat([0.03, 0.07, 0.12, 0.2, 0.35, 0.6], 2)  # how far off each episode's first box is
 _REPLAYED_CROPS, _REPLAY_CAPACITY = 24, 600
-_IMITATION_SHARE = 0.5  # of the supervised loss that stays on during DDPG, whose reward is flat above its threshold
 
 
 class NoisyOTRecipe(HeadRecipe):
@@ -68,7 +67,7 @@ class NoisyOTRecipe(HeadRecipe):
 
         with torch.no_grad():
             self._play(actor_map, critic_map, starts, truth, present, rng)
-        return {"imitation": _IMITATION_SHARE * imitation, **self._ddpg(rng)}
+        return {"imitation": self._settings.imitation * imitation, **self._ddpg(rng)}
 
     def _play(
         self,

@@ -19,7 +19,7 @@ from sotkit.methods.fct.template import RunningTemplate
 from sotkit.methods.first_frame import first_samples
 from sotkit.methods.noisyotnet.adaptation import FIRST_CROPS, Adaptation
 from sotkit.methods.noisyotnet.network import ACTION_NOISE, Maps, NoisyOTHead, identity_features
-from sotkit.methods.noisyotnet.updates import Policy, Schedule, UpperConfidenceBound
+from sotkit.methods.noisyotnet.updates import MeasuredBound, Policy, Schedule, UpperConfidenceBound
 from sotkit.tracking import damping
 from sotkit.tracking.confidence import Confidence
 from sotkit.tracking.controller import Controller
@@ -37,6 +37,7 @@ _TEMPLATE_SHARES = 0.1, 0.6  # of the latest look among the recent ones, and of 
 class NoisyOTSettings(NetworkSettings, RelocationSettings, frozen=True):
     parameter_noise: bool = True  # else the noise is added to the actions
     ucb: bool = True  # else updates follow the fixed schedule
+    measured_values: bool = False  # whether the bound's values are what the policies did, or fixed aims
     follow_above: float = Field(0.3, ge=0, le=1)
     lost_below: float = Field(0.4, ge=0, le=1)
     sudden_drop: float = Field(0.8, ge=0, le=1)
@@ -52,6 +53,7 @@ class NoisyOTSettings(NetworkSettings, RelocationSettings, frozen=True):
     size_rate: float = Field(0.5, ge=0, le=1)
     reward_above: float = Field(0.7, gt=0, lt=1)  # training: the IoU that earns +1
     warm_start: float = Field(0.55, ge=0, le=1)  # training: the share of the steps that come before DDPG
+    imitation: float = Field(0.5, ge=0, le=1)  # training: the share of the supervised loss that stays on during DDPG
 
 
 class _Judged(NamedTuple):
@@ -76,7 +78,8 @@ class NoisyOTNet(NetworkTracker):
         self._template = RunningTemplate(self._layers, view, box, *_TEMPLATE_SHARES)
         self._rng, self.policy = rng, Policy.NONE
         self._adaptation = Adaptation(*self._augmented(frame, view, box), settings.regularisation, rng)
-        self._policies = UpperConfidenceBound(settings.exploration) if settings.ucb else Schedule()
+        bound = MeasuredBound if settings.measured_values else UpperConfidenceBound
+        self._policies = bound(settings.exploration) if settings.ucb else Schedule()
 
     def locate(self, frame: Frame, box: Floats) -> Estimate:
         view = self.features.view(frame, box)

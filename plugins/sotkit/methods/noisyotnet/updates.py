@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 _WINDOW = 100  # t of Eq. 11, in frames
 _SHORT_INTERVAL, _LONG_INTERVAL = 10, 100
+_GAIN_SCALE = 5  # brings measured values to the range of the fixed ones
 
 
 class Policy(Enum):
@@ -30,11 +31,31 @@ class UpperConfidenceBound:
         counts, log_frames = Counter(self._recent), math.log(len(self._recent) + 1)
 
         def bound(policy: Policy) -> float:
-            value = -abs(score - _BEST_SCORES[policy])
-            return value + self._exploration * math.sqrt(log_frames / (counts[policy] + 1))
+            return self._value(policy, score) + self._exploration * math.sqrt(log_frames / (counts[policy] + 1))
 
         self._recent.append(choice := max(allowed, key=bound))
         return choice
+
+    def _value(self, policy: Policy, score: float) -> float:
+        return -abs(score - _BEST_SCORES[policy])
+
+
+class MeasuredBound(UpperConfidenceBound):
+    """A policy's value is by how much the score has risen, on average, in the frames after its recent uses."""
+
+    def __init__(self, exploration: float) -> None:
+        super().__init__(exploration)
+        self._gains, self._last_score = dict.fromkeys(Policy, 0.0), 0.0
+
+    def choose(self, score: float, allowed: Sequence[Policy]) -> Policy:
+        if self._recent:
+            last = self._recent[-1]
+            self._gains[last] += (score - self._last_score - self._gains[last]) / self._recent.count(last)
+        self._last_score = score
+        return super().choose(score, allowed)
+
+    def _value(self, policy: Policy, score: float) -> float:
+        return _GAIN_SCALE * self._gains[policy]
 
 
 class Schedule:
