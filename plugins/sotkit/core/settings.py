@@ -18,7 +18,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     refine: bool = False  # whether the refiner places the edges, and judges the answer
     masks: bool = False  # the same, with a mask on every frame
     refiner: Path | None = None  # other weights for it than the shipped ones
-    refiner_size: int = Field(128, ge=64, le=128, multiple_of=32)  # of its crop
+    refiner_size: int = Field(128, ge=96, le=128, multiple_of=32)  # of its crop
 
     @property
     def refiner_weights(self) -> Path | None:

@@ -103,8 +103,7 @@ class SharedRefiner:
             parts = networks.shared_backbone(backbone, device), networks.shared_head(Refiner, path, device, backbone)
             self._runner = Runner(_refining(*parts), Backend(device, settings.threads, **options))
             # Masks gain from the full size even on a small target, which may grow.
-            full = settings.refiner_size
-            self._sizes = full if settings.masks else min(_SMALL_SIZE, full), full
+            self._sizes = settings.refiner_size if settings.masks else _SMALL_SIZE, settings.refiner_size
             # Compile now, so that harnesses do not time it.
             frame, box = Frame(np.eye(8, dtype=np.uint8)), np.array([2.0, 2, 4, 4])
             for size in set(self._sizes):

@@ -25,8 +25,8 @@ from sotkit.training.recipe import BACKBONE_FILE, Job, Recipe
 _TINY, _SMALL, _MEDIUM, _LARGE = PairSpec(96, 32), PairSpec(128, 38), PairSpec(192, 46), PairSpec(256, 56)
 # A number stands for the refiner's close-ups of that size.
 _CYCLE = (
-    *(128, _SMALL, 96, _MEDIUM, 128, _TINY, 64, _SMALL, 128, _LARGE),
-    *(96, _SMALL, 128, _MEDIUM, 64, _TINY, 128, _MEDIUM, 96, 128),
+    *(128, _SMALL, 96, _MEDIUM, 128, _TINY, 96, _SMALL, 128, _LARGE),
+    *(96, _SMALL, 128, _MEDIUM, 128, _TINY, 128, _MEDIUM, 96, 128),
 )
 # Making a batch costs as much as learning from it, so every other step mirrors one that was made this many before.
 _REUSE_GAP = 45
