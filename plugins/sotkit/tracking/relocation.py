@@ -18,6 +18,7 @@ _COVERED = 0.36  # of a region's side: how far from its centre a target is surel
 _FORGETTING = 0.95  # per step, that a place was searched
 _FLOOR = 0.03  # the promise of a place without the target's colours
 _LONE_WEIGHT = 20.0  # of a lone speck, against the best colours
+_LONE_ABOVE = 0.6  # its share of the detail nearby; objects on the ground seldom have more
 _NOISE = 0.15  # the detail, in grey levels, of an empty sky
 
 
@@ -46,7 +47,9 @@ class Relocation:
         x, y = (((np.arange(_GRID) + 0.5) * cell[:, None] - centre[:, None]) / side).astype(np.float32)
         nearness = 1 / (1 + (x * x + (y * y)[:, None]) / (0.5 + 0.4 * self._step) ** 2)
         size, picture = target.box[2:], frame.thumbnail(2 * _GRID)
-        looks = _colour_match(picture, size / cell, target.colours) + _LONE_WEIGHT * _loneness(picture, size / cell)
+        looks = _colour_match(picture, size / cell, target.colours)
+        if self._step > STEPS:  # any sooner, another lone object would be found before the target's colours
+            looks += _LONE_WEIGHT * _loneness(picture, size / cell)
         promise = (looks + _FLOOR) * nearness * (1 - self._searched) ** 2
         rows, columns = _cells(search_area(boxes.from_centre(centre, (side, side)), frame.size, self._step), cell)
         if not (within := promise[rows, columns]).any():
@@ -70,12 +73,12 @@ def _colour_match(picture: Pixels, size: Floats, colours: Histogram) -> NDArray[
 
 
 def _loneness(picture: Pixels, size: Floats) -> NDArray[np.float32]:
-    """Per cell, up to 1: the share of all detail nearby that lies within a box of `size`. A far bird has no colours."""
+    """Per cell: by how much the detail within a box of `size` stands alone. A far bird has no colours."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = cv2.resize(cv2.absdiff(grey, cv2.blur(grey, (5, 5))) ** 2, (_GRID, _GRID), None, 0, 0, cv2.INTER_AREA)
     inner, outer = (2 * (size * factor / 2).astype(int) + 3 for factor in (1, 4))
     within, nearby = (cv2.boxFilter(detail, -1, sides.tolist(), normalize=False) for sides in (inner, outer))
-    return np.asarray((within / (nearby + _NOISE * outer.prod())).clip(0, 1) ** 4, np.float32)
+    return np.asarray(np.maximum(within / (nearby + _NOISE * outer.prod()) - _LONE_ABOVE, 0), np.float32)
 
 
 def _cells(box: Floats, cell: Floats) -> tuple[slice, slice]:
