@@ -46,7 +46,7 @@ class Shrinker:
                 zoom = self._image(scene.frames[index], f"{name}/img1/{index:06d}")
                 for identity in np.flatnonzero(boxes.is_present(scene.boxes[:, index])):
                     tracks.append([index, identity, *(scene.boxes[identity, index] * zoom + (1, 1, 0, 0)), 1, 1, 1])
-            np.savetxt(self._path(f"{name}/gt/gt.txt"), tracks, "%.6g", ",")
+            np.savetxt(self._path(f"{name}/gt/gt.txt"), np.array(tracks), "%.6g", ",")
 
     def _image(self, file: Path, stem: str) -> float:
         """Returns the factor by which it shrank."""
